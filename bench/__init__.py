@@ -1,0 +1,1 @@
+"""Times llgrad beside Enzyme on the programs in bench/programs."""
