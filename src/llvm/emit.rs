@@ -1,0 +1,160 @@
+//! A builder of LLVM instructions over the handles of [`super::raw`].
+
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+
+use super::raw::{Block, Mod, NO_NAME, Opcode, Ty, Val};
+
+pub struct Emitter {
+    pub raw: LLVMBuilderRef,
+    pub module: Mod,
+}
+
+impl Drop for Emitter {
+    fn drop(&mut self) {
+        unsafe { LLVMDisposeBuilder(self.raw) }
+    }
+}
+
+fn refs(values: &[Val]) -> Vec<LLVMValueRef> {
+    values.iter().map(|value| value.0).collect()
+}
+
+impl Emitter {
+    pub fn new(module: Mod) -> Self {
+        Self { raw: unsafe { LLVMCreateBuilderInContext(module.context()) }, module }
+    }
+
+    pub fn at_end(&self, block: Block) {
+        unsafe { LLVMPositionBuilderAtEnd(self.raw, block.0) }
+    }
+
+    /// Emits before an instruction, at its source location.
+    pub fn before(&self, inst: Val) {
+        unsafe { LLVMPositionBuilderBefore(self.raw, inst.0) }
+    }
+
+    pub fn block(&self) -> Block {
+        Block(unsafe { LLVMGetInsertBlock(self.raw) })
+    }
+
+    /// A new block at the end of the current function.
+    pub fn new_block(&self) -> Block {
+        self.block().function().append_block()
+    }
+
+    /// A stack slot in the entry block of the current function.
+    pub fn slot(&self, ty: Ty) -> Val {
+        let entry = Self::new(self.module);
+        unsafe {
+            let block = LLVMGetEntryBasicBlock(self.block().function().0);
+            LLVMPositionBuilder(entry.raw, block, LLVMGetFirstInstruction(block));
+            Val(LLVMBuildAlloca(entry.raw, ty.0, NO_NAME))
+        }
+    }
+
+    pub fn load(&self, ty: Ty, from: Val) -> Val {
+        Val(unsafe { LLVMBuildLoad2(self.raw, ty.0, from.0, NO_NAME) })
+    }
+
+    pub fn store(&self, value: Val, to: Val) -> Val {
+        Val(unsafe { LLVMBuildStore(self.raw, value.0, to.0) })
+    }
+
+    /// A pointer plus a number of bytes.
+    pub fn offset(&self, base: Val, mut bytes: Val) -> Val {
+        Val(unsafe { LLVMBuildGEP2(self.raw, self.module.int(8).0, base.0, &mut bytes.0, 1, NO_NAME) })
+    }
+
+    pub fn binary(&self, opcode: Opcode, a: Val, b: Val) -> Val {
+        Val(unsafe { LLVMBuildBinOp(self.raw, opcode, a.0, b.0, NO_NAME) })
+    }
+
+    pub fn cast(&self, opcode: Opcode, value: Val, to: Ty) -> Val {
+        Val(unsafe { LLVMBuildCast(self.raw, opcode, value.0, to.0, NO_NAME) })
+    }
+
+    pub fn select(&self, condition: Val, a: Val, b: Val) -> Val {
+        Val(unsafe { LLVMBuildSelect(self.raw, condition.0, a.0, b.0, NO_NAME) })
+    }
+
+    pub fn phi(&self, ty: Ty) -> Val {
+        Val(unsafe { LLVMBuildPhi(self.raw, ty.0, NO_NAME) })
+    }
+
+    pub fn extract(&self, aggregate: Val, index: usize) -> Val {
+        Val(unsafe { LLVMBuildExtractValue(self.raw, aggregate.0, index as u32, NO_NAME) })
+    }
+
+    pub fn insert(&self, aggregate: Val, member: Val, index: usize) -> Val {
+        Val(unsafe { LLVMBuildInsertValue(self.raw, aggregate.0, member.0, index as u32, NO_NAME) })
+    }
+
+    /// Builds a value of any type from its scalars and vectors, taken in order.
+    pub fn pack(&self, ty: Ty, leaves: &mut dyn Iterator<Item = Val>) -> Val {
+        if !ty.is_aggregate() {
+            return leaves.next().expect("one value per leaf");
+        }
+        let members = self.module.members(ty).into_iter().enumerate();
+        members.fold(ty.poison(), |whole, (index, (_, member))| {
+            self.insert(whole, self.pack(member, leaves), index)
+        })
+    }
+
+    /// The scalars and vectors in a value, in order.
+    pub fn unpack(&self, value: Val) -> Vec<Val> {
+        match value.ty() {
+            ty if ty.is_void() => Vec::new(),
+            ty if ty.is_aggregate() => (0..self.module.members(ty).len())
+                .flat_map(|index| self.unpack(self.extract(value, index)))
+                .collect(),
+            _ => vec![value],
+        }
+    }
+
+    pub fn call(&self, function: Val, args: &[Val]) -> Val {
+        self.call_as(function.value_type(), function, args)
+    }
+
+    pub fn call_as(&self, ty: Ty, callee: Val, args: &[Val]) -> Val {
+        Val(unsafe {
+            LLVMBuildCall2(self.raw, ty.0, callee.0, refs(args).as_mut_ptr(), args.len() as u32, NO_NAME)
+        })
+    }
+
+    /// Calls the function of this name, declaring it from the arguments if it is absent.
+    pub fn call_named(&self, name: &str, result: Ty, args: &[Val]) -> Val {
+        let ty = Ty::function(result, &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
+        self.call_as(ty, self.module.declare(name, ty), args)
+    }
+
+    pub fn invoke(&self, ty: Ty, callee: Val, args: &[Val], normal: Block, unwind: Block) -> Val {
+        let (mut args, count) = (refs(args), args.len() as u32);
+        Val(unsafe {
+            LLVMBuildInvoke2(self.raw, ty.0, callee.0, args.as_mut_ptr(), count, normal.0, unwind.0, NO_NAME)
+        })
+    }
+
+    pub fn jump(&self, to: Block) -> Val {
+        Val(unsafe { LLVMBuildBr(self.raw, to.0) })
+    }
+
+    pub fn branch(&self, condition: Val, then: Block, otherwise: Block) -> Val {
+        Val(unsafe { LLVMBuildCondBr(self.raw, condition.0, then.0, otherwise.0) })
+    }
+
+    /// Returns a value of the current function's result type, built from its leaves.
+    pub fn ret(&self, leaves: &[Val]) {
+        let ty = self.block().function().value_type().result();
+        if ty.is_void() {
+            unsafe { LLVMBuildRetVoid(self.raw) };
+        } else {
+            let value = self.pack(ty, &mut leaves.iter().copied());
+            unsafe { LLVMBuildRet(self.raw, value.0) };
+        }
+    }
+
+    pub fn unreachable(&self) {
+        unsafe { LLVMBuildUnreachable(self.raw) };
+    }
+}

@@ -1,0 +1,10 @@
+//! The bridge to LLVM: the only home of its handles, and of `unsafe`.
+
+#![allow(unsafe_code)]
+
+mod derive;
+pub mod emit;
+pub mod machine;
+pub mod raw;
+
+pub use derive::{define, missing_bodies};

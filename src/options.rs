@@ -1,0 +1,12 @@
+//! The settings of a run.
+
+/// What users and tests can choose about differentiation.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Computes every primal value exactly as the source says: no vector math, no reordered sums.
+    pub strict_fp: bool,
+    /// Saves every value that the reverse sweep needs. This plan is the oracle for the clever one.
+    pub save_everything: bool,
+    /// Prints the program to standard error after each pass.
+    pub print_after_all: bool,
+}

@@ -1,0 +1,51 @@
+//! What a user asks for, whatever the calling convention that they used to ask.
+
+use crate::refusal::Location;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Forward,
+    Reverse,
+}
+
+/// How a derivative treats one LLVM parameter of its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// No derivative. For a pointer, this covers everything reachable from it.
+    Const,
+    /// Reverse mode, floats passed by value: the adjoint is returned.
+    Active,
+    /// A shadow follows: a shadow pointer, or in forward mode a tangent.
+    Duplicated,
+    /// As `Duplicated`, but the caller does not read what the target writes to the primal.
+    DuplicatedNoNeed,
+}
+
+impl Activity {
+    pub fn has_shadow(self) -> bool {
+        matches!(self, Self::Duplicated | Self::DuplicatedNoNeed)
+    }
+}
+
+/// One derivative to build.
+///
+/// Its parameters are the target's, each followed by a shadow of the same type where the activity
+/// has one, and then, in reverse mode with an active result, the seed. They carry no ABI
+/// attributes: `byval` and `sret` parameters are plain pointers, and the derivative copies the
+/// former. It returns a literal struct, or void where that would be empty: the target's result if
+/// `primal_result`, then the result's tangent (forward mode with an active result) or the adjoints
+/// of the `Active` parameters (reverse mode).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// The derivative's symbol, which the module declares and llgrad defines.
+    pub name: String,
+    /// The symbol of the function to differentiate.
+    pub target: String,
+    pub mode: Mode,
+    pub params: Vec<Activity>,
+    pub active_result: bool,
+    pub primal_result: bool,
+    /// Whether the derivative stays visible outside its module.
+    pub exported: bool,
+    pub at: Location,
+}
