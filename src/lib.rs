@@ -6,3 +6,14 @@ pub mod llvm;
 pub mod options;
 pub mod refusal;
 pub mod request;
+
+use inkwell::module::Module;
+
+use options::Options;
+use refusal::Refusal;
+
+/// Replaces every request in a module by a call of its derivative, and defines those derivatives.
+pub fn resolve(module: &Module, options: &Options) -> Result<(), Refusal> {
+    let requests = llvm::requests::collect(module)?;
+    llvm::define(module, &requests, options)
+}

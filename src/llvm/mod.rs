@@ -6,5 +6,6 @@ mod derive;
 pub mod emit;
 pub mod machine;
 pub mod raw;
+pub mod requests;
 
 pub use derive::{define, missing_bodies};

@@ -1,6 +1,8 @@
 //! What a user asks for, whatever the calling convention that they used to ask.
 
-use crate::refusal::Location;
+pub mod signature;
+
+use crate::refusal::{Location, Reason, Refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -48,4 +50,21 @@ pub struct Request {
     /// Whether the derivative stays visible outside its module.
     pub exported: bool,
     pub at: Location,
+}
+
+/// What is wrong with a request, for code that does not know where the request stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Malformed {
+    pub problem: String,
+    pub remedy: String,
+}
+
+impl Malformed {
+    pub fn new(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { problem: problem.into(), remedy: remedy.into() }
+    }
+
+    pub fn at(self, at: &Location) -> Refusal {
+        Refusal { reason: Reason::BadRequest { problem: self.problem, remedy: self.remedy }, at: at.clone() }
+    }
 }

@@ -1,0 +1,81 @@
+//! Declares a derivative, with the signature that [`Request`] documents.
+
+use inkwell::module::Module;
+
+use crate::llvm::raw::{Mod, Ty, Val};
+use crate::refusal::{Refusal, demangle};
+use crate::request::signature::{Contents, Signature, Type};
+use crate::request::{Activity, Malformed, Mode, Request};
+
+/// Checks a request against its target, and adds the declaration `request.name`. A declaration of
+/// that name and type may be there already.
+pub fn declare(module: &Module, request: &Request) -> Result<(), Refusal> {
+    declaration(Mod::of(module), request).map(drop).map_err(|malformed| malformed.at(&request.at))
+}
+
+pub(super) fn declaration(module: Mod, request: &Request) -> Result<Val, Malformed> {
+    let target = module.function(&request.target).ok_or_else(|| {
+        Malformed::new(
+            format!("there is no function `{}`", request.target),
+            "name it by its symbol; an unused `static` or `inline` function has none",
+        )
+    })?;
+    request.check(&signature(module, target)?)?;
+    let (name, ty) = (&request.name, derivative_type(module, target, request));
+    let free = match module.function(name) {
+        Some(existing) => existing.is_declaration() && existing.value_type() == ty,
+        None => module.variables().chain(module.aliases()).all(|global| global.name() != *name),
+    };
+    if !free {
+        return Err(Malformed::new(
+            format!("the name `{name}` is taken"),
+            format!("choose another name for the derivative, or declare this one as `{ty}`"),
+        ));
+    }
+    Ok(module.declare(name, ty))
+}
+
+fn derivative_type(module: Mod, target: Val, request: &Request) -> Ty {
+    let result = target.value_type().result();
+    let (mut params, mut results) = (Vec::new(), Vec::new());
+    results.extend(request.primal_result.then_some(result));
+    for (param, &activity) in target.params().map(Val::ty).zip(&request.params) {
+        params.push(param);
+        params.extend(activity.has_shadow().then_some(param));
+        results.extend((activity == Activity::Active).then_some(param));
+    }
+    if request.active_result {
+        match request.mode {
+            Mode::Forward => results.push(result),
+            Mode::Reverse => params.push(result),
+        }
+    }
+    Ty::function(if results.is_empty() { module.void() } else { module.tuple(&results) }, &params)
+}
+
+fn signature(module: Mod, target: Val) -> Result<Signature, Malformed> {
+    if target.value_type().is_variadic() {
+        return Err(Malformed::new(
+            format!("`{}` takes a variable number of arguments", demangle(&target.name())),
+            "differentiate a function with a fixed prototype that calls it",
+        ));
+    }
+    Ok(Signature {
+        params: target.params().map(|param| describe(module, param.ty())).collect(),
+        result: describe(module, target.value_type().result()),
+    })
+}
+
+fn describe(module: Mod, ty: Ty) -> Type {
+    let leaves = module.leaves(ty);
+    let contents = if leaves.iter().any(|(_, leaf)| leaf.scalar().is_pointer()) {
+        Contents::Pointers
+    } else if leaves.iter().any(|(_, leaf)| leaf.is_float()) {
+        Contents::Floats
+    } else if leaves.is_empty() {
+        Contents::Nothing
+    } else {
+        Contents::Integers
+    };
+    Type { name: ty.to_string(), contents }
+}
