@@ -1,7 +1,7 @@
 //! The settings of a run.
 
 /// What users and tests can choose about differentiation.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Options {
     /// Computes every primal value exactly as the source says: no vector math, no reordered sums.
     pub strict_fp: bool,

@@ -4,6 +4,7 @@
 
 mod derive;
 pub mod emit;
+pub mod file;
 pub mod machine;
 pub mod raw;
 pub mod requests;

@@ -60,7 +60,7 @@ unsafe fn text(start: *const c_char, length: usize) -> String {
     String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length) }).into_owned()
 }
 
-unsafe fn message(owned: *mut c_char) -> String {
+pub(super) unsafe fn message(owned: *mut c_char) -> String {
     unsafe {
         let text = CStr::from_ptr(owned).to_string_lossy().into_owned();
         LLVMDisposeMessage(owned);

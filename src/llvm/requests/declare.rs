@@ -53,7 +53,7 @@ fn derivative_type(module: Mod, target: Val, request: &Request) -> Ty {
     Ty::function(if results.is_empty() { module.void() } else { module.tuple(&results) }, &params)
 }
 
-fn signature(module: Mod, target: Val) -> Result<Signature, Malformed> {
+pub fn signature(module: Mod, target: Val) -> Result<Signature, Malformed> {
     if target.value_type().is_variadic() {
         return Err(Malformed::new(
             format!("`{}` takes a variable number of arguments", demangle(&target.name())),

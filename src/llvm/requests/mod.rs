@@ -8,7 +8,7 @@ use super::raw::{Mod, Val};
 use crate::refusal::{Location, Refusal};
 use crate::request::{Malformed, Request};
 
-pub use declare::declare;
+pub use declare::{declare, signature};
 
 fn first_request(module: &Module) -> Option<Val> {
     Mod::of(module)

@@ -1,0 +1,86 @@
+//! `llgrad cc` and `llgrad c++`: take llgrad's and Enzyme's flags out, and leave the rest to the driver.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::Parser;
+
+use super::Settings;
+use crate::driver::{self, Language};
+
+const PREFIX: &str = "-fllgrad-";
+
+/// Response files that nest deeper than this must include themselves.
+const MAX_NESTING: usize = 32;
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub struct Args {
+    /// clang's arguments, and -fllgrad-strict-fp, -fllgrad-save-everything or -fllgrad-print-after-all
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    args: Vec<String>,
+}
+
+pub fn run(language: Language, Args { args }: &Args) -> Result<()> {
+    let (ours, clangs): (Vec<_>, Vec<_>) =
+        expand(args, 0)?.into_iter().partition(|arg| arg.starts_with(PREFIX));
+    let long = ours.iter().map(|flag| flag.replacen(PREFIX, "--", 1));
+    let settings = Settings::try_parse_from(std::iter::once("llgrad".into()).chain(long)).map_err(|_| {
+        anyhow!("unknown argument in `{}`; `llgrad help cc` lists llgrad's own", ours.join(" "))
+    })?;
+    driver::build(language, &without_enzyme(&clangs), &settings.options())
+}
+
+/// Replaces each `@file` by the arguments in it.
+fn expand(args: &[String], depth: usize) -> Result<Vec<String>> {
+    let mut expanded = Vec::new();
+    for arg in args {
+        match arg.strip_prefix('@').map(Path::new).filter(|path| path.is_file()) {
+            Some(path) => {
+                ensure!(depth < MAX_NESTING, "the response file `{}` includes itself", path.display());
+                let words = shlex::split(&super::text(&super::read(path)?).replace("\r\n", "\n"));
+                let words = words.with_context(|| format!("`{}` has an unclosed quote", path.display()))?;
+                expanded.extend(expand(&words, depth + 1)?);
+            }
+            None => expanded.push(arg.clone()),
+        }
+    }
+    Ok(expanded)
+}
+
+/// Drops the flags that load or tune Enzyme, so that its users' build files work unchanged.
+fn without_enzyme(mut args: &[String]) -> Vec<String> {
+    let mut kept = Vec::new();
+    while let Some(arg) = args.first() {
+        let dropped = enzyme_flag(args);
+        match arg.strip_prefix("-Wl,") {
+            Some(list) if dropped == 0 => {
+                let rest = without_enzyme(&list.split(',').map(String::from).collect::<Vec<_>>());
+                kept.extend((!rest.is_empty()).then(|| format!("-Wl,{}", rest.join(","))));
+            }
+            None if dropped == 0 => kept.push(arg.clone()),
+            _ => {}
+        }
+        args = &args[dropped.max(1)..];
+    }
+    kept
+}
+
+/// How many of the first arguments form one of Enzyme's flags.
+fn enzyme_flag(args: &[String]) -> usize {
+    let is_plugin = |path: &str| path.rsplit('/').next().is_some_and(|name| name.contains("Enzyme"));
+    let is_option = |option: &str| option.trim_start_matches('-').starts_with("enzyme-");
+    let words: Vec<_> = args.iter().take(4).map(String::as_str).collect();
+    match words[..] {
+        ["-Xclang", "-load", "-Xclang", path] if is_plugin(path) => 4,
+        ["-Wl,-mllvm", value, ..] if value.strip_prefix("-Wl,").is_some_and(is_option) => 2,
+        ["-mllvm", option, ..] if is_option(option) => 2,
+        ["-Xlinker" | "-Xclang", _, ..] if enzyme_flag(&args[1..2]) == 1 => 2,
+        [flag, ..] => usize::from(match flag.split_once('=') {
+            Some(("-fplugin" | "-fpass-plugin" | "--load-pass-plugin" | "-load", path)) => is_plugin(path),
+            Some(("-mllvm" | "--mllvm" | "-plugin-opt", option)) => is_option(option),
+            _ => false,
+        }),
+        [] => 0,
+    }
+}

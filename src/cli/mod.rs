@@ -1,0 +1,91 @@
+//! Parses the command line and hands it to a subcommand. Errors end here, as one message and an exit code.
+
+mod cc;
+mod function;
+mod opt;
+mod report;
+mod run;
+
+use std::io::Read;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::Parser;
+use inkwell::context::Context;
+use inkwell::module::Module;
+use llgrad::llvm::file;
+use llgrad::options::Options;
+
+use crate::driver::Language;
+pub use report::report;
+
+/// Automatic differentiation of C, C++ and LLVM IR.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Resolve the requests in LLVM IR, or add a derivative to it
+    Opt(opt::Args),
+    /// Compile and link C, with clang's arguments
+    Cc(cc::Args),
+    /// Compile and link C++, with clang++'s arguments
+    #[command(name = "c++")]
+    Cxx(cc::Args),
+    /// Build a program and run it
+    Run(run::Args),
+}
+
+/// The settings that all subcommands share. `cc` and `c++` spell `--NAME` as `-fllgrad-NAME`.
+#[derive(Parser)]
+#[command(about = None, long_about = None, args_override_self = true, next_help_heading = "Differentiation")]
+struct Settings {
+    /// Compute primal values exactly as the source says: no vector math, no reordered sums
+    #[arg(long)]
+    strict_fp: bool,
+    /// Save every value that the reverse sweep needs, and recompute none
+    #[arg(long)]
+    save_everything: bool,
+    /// Print the program to standard error after each pass
+    #[arg(long)]
+    print_after_all: bool,
+}
+
+impl Settings {
+    fn options(&self) -> Options {
+        let Self { strict_fp, save_everything, print_after_all } = *self;
+        Options { strict_fp, save_everything, print_after_all }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Opt(args) => opt::run(&args),
+        Command::Cc(args) => cc::run(Language::C, &args),
+        Command::Cxx(args) => cc::run(Language::Cxx, &args),
+        Command::Run(args) => run::run(&args),
+    };
+    outcome.map_or_else(|error| report(&error), |()| ExitCode::SUCCESS)
+}
+
+/// The contents of a file, or of standard input for `-`.
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if path == "-" {
+        std::io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+        return Ok(bytes);
+    }
+    std::fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))
+}
+
+/// Reads and verifies IR that the user supplied.
+fn read_module<'c>(context: &'c Context, path: &Path) -> Result<Module<'c>> {
+    let name = if path == "-" { "<stdin>".into() } else { path.to_string_lossy() };
+    let module = file::parse(context, &read(path)?, &name).with_context(|| name.to_string())?;
+    file::verify(&module).with_context(|| name.to_string())?;
+    Ok(module)
+}
+
+/// The text of a file, without its byte order mark.
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned()
+}

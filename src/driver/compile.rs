@@ -1,0 +1,108 @@
+//! Splits a compilation in two, and differentiates between the halves.
+//!
+//! The optimiser can lose derivatives, so it must come second. A unit with no request passes from
+//! one half to the other untouched, and becomes the code that clang alone would give.
+
+use std::path::Path;
+
+use anyhow::Result;
+use inkwell::module::Module;
+use llgrad::llvm::{self, file, requests};
+
+use super::Build;
+use super::job::Job;
+use super::unit::{Recipe, Unit};
+
+const EMIT_OBJECT: &str = "-emit-obj";
+const ACTIONS: [&str; 4] = [EMIT_OBJECT, "-S", "-emit-llvm", "-emit-llvm-bc"];
+
+/// The order of uses is kept because it steers the optimiser's choices.
+const RAW_BITCODE: [&str; 3] = ["-emit-llvm-bc", "-disable-llvm-passes", "-emit-llvm-uselists"];
+
+/// Has clang track source lines, as for remarks, without emitting debug information or a remark.
+const TRACK_LINES: [&str; 2] = ["-opt-record-format", "yaml"];
+
+/// A `clang -cc1` job that generates code.
+pub struct Compilation<'a> {
+    program: &'a str,
+    flags: Vec<String>,
+    action: &'a str,
+    language: &'a str,
+    input: &'a str,
+    output: &'a str,
+}
+
+impl<'a> Compilation<'a> {
+    pub fn of(job: &'a Job) -> Option<Self> {
+        let mut flags: Vec<_> = job.args.iter().map(String::as_str).collect();
+        if flags.first() != Some(&"-cc1") {
+            return None;
+        }
+        let [_, language, input] = take(&mut flags, |flag| flag == "-x")?;
+        let [_, output] = take(&mut flags, |flag| flag == "-o")?;
+        let [action] = take(&mut flags, |flag| ACTIONS.contains(&flag))?;
+        let flags = flags.into_iter().map(String::from).collect();
+        Some(Self { program: &job.program, flags, action, language, input, output })
+    }
+
+    pub fn run(&self, build: &Build) -> Result<()> {
+        let raw = build.scratch.path("raw.bc");
+        let lines = if self.action.starts_with("-emit-llvm") { &[][..] } else { &TRACK_LINES };
+        self.step(&[&RAW_BITCODE, lines].concat(), self.language, self.input, &raw, build)?;
+
+        let (context, bitcode) = (file::context(), std::fs::read(&raw)?);
+        let module = file::parse(&context, &bitcode, self.input)?;
+        let carries_unit = self.carries_unit(&module);
+        let mut pending = false;
+        if requests::present(&module) {
+            let requests = requests::collect(&module)?;
+            pending = carries_unit && !llvm::missing_bodies(&module, &requests).is_empty();
+            if !pending {
+                llvm::define(&module, &requests, build.options)?;
+                std::fs::write(&raw, file::bitcode(&module))?;
+            }
+        }
+
+        // The link replaces a pending unit's code, so that gets no effort.
+        let effort = if pending { &["-O0", "-w"][..] } else { &[] };
+        self.step(&[&[self.action], effort].concat(), "ir", &raw, self.output, build)?;
+        if carries_unit {
+            let recipe = Recipe { pending, flags: self.flags.clone(), options: build.options.clone() };
+            Unit { recipe, bitcode: &bitcode }.embed(self.output, build)?;
+        }
+        Ok(())
+    }
+
+    fn step(&self, extra: &[&str], language: &str, input: &str, output: &str, build: &Build) -> Result<()> {
+        let files = ["-o", output, "-x", language, input];
+        let args =
+            self.flags.iter().cloned().chain(extra.iter().chain(&files).map(|&arg| arg.into())).collect();
+        Job { program: self.program.into(), args }.run(build.verbose)
+    }
+
+    /// Whether the output will be an ELF object in a file of its own.
+    fn carries_unit(&self, module: &Module) -> bool {
+        let output = Path::new(self.output);
+        let is_file = self.output != "-" && (output.is_file() || !output.exists());
+        let triple = llvm::raw::Mod::of(module).triple();
+        self.action == EMIT_OBJECT && is_file && (triple.contains("linux") || triple.contains("bsd"))
+    }
+}
+
+/// Compiles a module to a native object, under the flags of an earlier compilation.
+pub fn again(recipe: &Recipe, module: &Module, build: &Build) -> Result<String> {
+    let input = build.scratch.write("linked.bc", &file::bitcode(module))?;
+    let output = build.scratch.path("linked.o");
+    let flags = recipe.flags.iter().filter(|flag| !flag.starts_with("-flto") && *flag != "-ffat-lto-objects");
+    let mut clang = build.clang.sibling("clang")?;
+    super::execute(clang.args(flags).args([EMIT_OBJECT, "-o", &output, "-x", "ir", &input]))?;
+    Ok(output)
+}
+
+/// Removes the last flag of a kind, with the values that follow it.
+fn take<'a, const N: usize>(flags: &mut Vec<&'a str>, is: impl Fn(&str) -> bool) -> Option<[&'a str; N]> {
+    let at = flags.iter().rposition(|flag| is(flag))?;
+    let taken = flags.get(at..at + N)?.try_into().ok()?;
+    flags.drain(at..at + N);
+    Some(taken)
+}

@@ -1,0 +1,60 @@
+//! Runs other programs, and keeps the files that pass between them.
+
+use std::cell::Cell;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+/// A program that failed, and has had its chance to say why.
+#[derive(Debug, thiserror::Error)]
+#[error("exit code {code}")]
+pub struct Failed {
+    pub code: u8,
+}
+
+/// Runs a program to its end, on our own standard streams.
+pub fn execute(command: &mut Command) -> Result<()> {
+    let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
+    let status = command.status().with_context(|| format!("cannot run `{name}`"))?;
+    match (status.code(), status.signal()) {
+        (Some(0), _) => Ok(()),
+        (Some(code), _) => bail!(Failed { code: code as u8 }),
+        (None, signal) => {
+            eprintln!("error: `{name}` ended with {status}");
+            bail!(Failed { code: 128 + signal.unwrap_or_default() as u8 })
+        }
+    }
+}
+
+/// A temporary directory.
+pub struct Scratch {
+    directory: tempfile::TempDir,
+    files: Cell<usize>,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let directory =
+            tempfile::TempDir::with_prefix("llgrad-").context("cannot make a temporary directory")?;
+        Ok(Self { directory, files: Cell::new(0) })
+    }
+
+    pub fn directory(&self) -> &Path {
+        self.directory.path()
+    }
+
+    /// An unused path that ends in `name`.
+    pub fn path(&self, name: &str) -> String {
+        let number = self.files.replace(self.files.get() + 1);
+        format!("{}/{number}-{name}", self.directory().display())
+    }
+
+    /// Makes a new file, and gives its path.
+    pub fn write(&self, name: &str, contents: &[u8]) -> Result<String> {
+        let path = self.path(name);
+        std::fs::write(&path, contents).with_context(|| format!("cannot write `{path}`"))?;
+        Ok(path)
+    }
+}
