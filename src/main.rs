@@ -4,6 +4,7 @@
 
 mod cli;
 mod driver;
+mod probe;
 
 use std::process::ExitCode;
 

@@ -1,12 +1,15 @@
 //! Parses the command line and hands it to a subcommand. Errors end here, as one message and an exit code.
 
 mod cc;
+mod check;
 mod function;
+mod grad;
 mod opt;
+mod point;
 mod report;
 mod run;
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -33,6 +36,12 @@ enum Command {
     Cxx(cc::Args),
     /// Build a program and run it
     Run(run::Args),
+    /// Print the value and the gradient of a function at a point
+    #[command(after_help = grad::EXAMPLES)]
+    Grad(point::Args),
+    /// Compare reverse mode, forward mode and finite differences at a point
+    #[command(after_help = check::EXAMPLES)]
+    Check(point::Args),
 }
 
 /// The settings that all subcommands share. `cc` and `c++` spell `--NAME` as `-fllgrad-NAME`.
@@ -63,8 +72,16 @@ pub fn main() -> ExitCode {
         Command::Cc(args) => cc::run(Language::C, &args),
         Command::Cxx(args) => cc::run(Language::Cxx, &args),
         Command::Run(args) => run::run(&args),
+        Command::Grad(args) => grad::run(&args),
+        Command::Check(args) => check::run(&args),
     };
     outcome.map_or_else(|error| report(&error), |()| ExitCode::SUCCESS)
+}
+
+/// Writes to standard output, which may have been closed.
+fn print(output: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = std::io::stdout();
+    stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()).context("cannot write to standard output")
 }
 
 /// The contents of a file, or of standard input for `-`.

@@ -86,6 +86,9 @@ pub fn run(args: &Args) -> Result<()> {
     } else {
         file::bitcode(&module)
     };
+    if args.output == Path::new("-") {
+        return super::print(bytes);
+    }
     write(&args.output, &bytes).with_context(|| format!("cannot write `{}`", args.output.display()))
 }
 
@@ -133,9 +136,6 @@ fn default_activity(mode: Mode, contents: Contents) -> Activity {
 
 /// Replaces a file in one step, so that a failure leaves it as it was. Devices and pipes are just written.
 fn write(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    if path == "-" {
-        return std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush());
-    }
     let existing = path.metadata().ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         return std::fs::write(path, bytes);

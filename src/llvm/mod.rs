@@ -6,7 +6,9 @@ mod derive;
 pub mod emit;
 pub mod file;
 pub mod machine;
+pub mod prototype;
 pub mod raw;
 pub mod requests;
+pub mod thunk;
 
 pub use derive::{define, missing_bodies};

@@ -53,7 +53,7 @@ pub fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "")).expect("no NUL is left")
 }
 
-unsafe fn text(start: *const c_char, length: usize) -> String {
+pub(super) unsafe fn text(start: *const c_char, length: usize) -> String {
     if length == 0 {
         return String::new();
     }

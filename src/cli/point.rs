@@ -1,0 +1,180 @@
+//! The arguments that `grad` and `check` share: a function, and the point at which to differentiate it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use llgrad::llvm::file;
+use llgrad::llvm::prototype::{Parameter, Passing, Prototype};
+use llgrad::llvm::raw::Val;
+use llgrad::request::Mode;
+
+use super::{Settings, function};
+use crate::driver::{Clang, Language, Scratch, execute};
+use crate::probe::array::Array;
+use crate::probe::{Argument, Call, Probe};
+
+const SOURCE_EXTENSIONS: [&str; 6] = ["c", "C", "cc", "cpp", "cxx", "c++"];
+
+/// IR as the front end leaves it, with the names and types of parameters.
+const DESCRIBED_IR: [&str; 8] = [
+    "-O2",
+    "-g",
+    "-fstandalone-debug",
+    "-fno-discard-value-names",
+    "-Xclang",
+    "-disable-llvm-passes",
+    "-c",
+    "-emit-llvm",
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// C, C++ or IR
+    file: PathBuf,
+    /// Its name in the source, or its symbol
+    function: String,
+    /// One per parameter: a number, a JSON array, or @FILE (JSON or .npy)
+    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    values: Vec<String>,
+    /// The inputs, by name or index [default: all floats but the outputs]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    wrt: Option<Vec<String>>,
+    /// An output buffer, weighted by a number, an array or @FILE [default seed: 1]
+    #[arg(long, value_name = "NAME[=SEED]")]
+    output: Vec<String>,
+    /// Flags for clang, such as "-I include -std=c++20"
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    cflags: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Args {
+    /// Compiles the function with its derivatives in some modes.
+    pub fn probe(&self, modes: &[Mode]) -> Result<Probe> {
+        let flags = shlex::split(self.cflags.as_deref().unwrap_or_default());
+        let flags = flags.context("--cflags has an unclosed quote")?;
+        let (clang, context) = (Clang::find(Language::of(&self.file))?, file::context());
+        let module = self.load(&context, &clang, &flags)?;
+        let call = self.call(function::find(&module, &self.function)?)?;
+        call.prepare(&module, modes, &self.settings.options())?;
+        Probe::build(call, &module, &clang, &flags)
+    }
+
+    fn load<'c>(&self, context: &'c Context, clang: &Clang, flags: &[String]) -> Result<Module<'c>> {
+        if !SOURCE_EXTENSIONS.iter().any(|&source| self.file.extension().is_some_and(|own| own == source)) {
+            return super::read_module(context, &self.file);
+        }
+        ensure!(self.file.exists(), "there is no file `{}`", self.file.display());
+        let scratch = Scratch::new()?;
+        let bitcode = scratch.path("source.bc");
+        let compile = |extra: &[&str]| {
+            let mut command = clang.command(&[]);
+            command
+                .args(DESCRIBED_IR)
+                .args(["-Qunused-arguments", "-Wno-unused-function"])
+                .args(flags)
+                .args(extra);
+            execute(command.arg(&self.file).args(["-o", &bitcode]))?;
+            super::read_module(context, Path::new(&bitcode))
+        };
+        let module = compile(&[])?;
+        // clang leaves out static and inline functions that nothing calls. Keeping them all is slower.
+        if function::matches(&module, &self.function).is_empty() {
+            return compile(&["-femit-all-decls", "-w"]);
+        }
+        Ok(module)
+    }
+
+    fn call(&self, target: Val) -> Result<Call> {
+        let name = &self.function;
+        let Prototype { params, result } = Prototype::of(target).map_err(|unsupported| {
+            anyhow::anyhow!(
+                "cannot call `{name}`: {unsupported}; wrap it in a function of numbers and arrays"
+            )
+        })?;
+        let (wanted, given) = (params.len(), self.values.len());
+        ensure!(wanted == given, "`{name}` takes {wanted} arguments ({}), but got {given}", names(&params));
+
+        let mut arguments = Vec::new();
+        for (Parameter { name, ty }, text) in params.iter().cloned().zip(&self.values) {
+            let value = array(text).and_then(|array| {
+                ensure!(
+                    ty.passing != Passing::Value || array.shape.is_empty(),
+                    "it takes one number, not an array"
+                );
+                ensure!(
+                    ty.passing != Passing::Rows || array.shape.len() > 1,
+                    "it takes rows, as in [[1, 2], [3, 4]]"
+                );
+                array.convert(ty.scalar)
+            });
+            let value = value.with_context(|| format!("bad argument for `{name}`"))?;
+            arguments.push(Argument {
+                name,
+                ty,
+                value,
+                is_input: self.wrt.is_none() && ty.scalar.is_float(),
+                seed: None,
+            });
+        }
+        for output in &self.output {
+            let (name, text) = output.split_once('=').unwrap_or((output, "1"));
+            let argument = &mut arguments[float_parameter(&params, name)?];
+            argument.seed = Some(seed(argument, text).with_context(|| format!("bad output `{name}`"))?);
+            argument.is_input = false;
+        }
+        for name in self.wrt.iter().flatten() {
+            arguments[float_parameter(&params, name.trim())?].is_input = true;
+        }
+
+        ensure!(
+            arguments.iter().any(|argument| argument.is_input),
+            "`{name}` has no float input to differentiate by"
+        );
+        ensure!(
+            result.is_some_and(|scalar| scalar.is_float()) || !self.output.is_empty(),
+            "`{name}` returns no float; name the buffer that it writes with --output"
+        );
+        Ok(Call { symbol: target.name(), arguments, result })
+    }
+}
+
+fn names(params: &[Parameter]) -> String {
+    params.iter().map(|param| param.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+/// The index of a parameter that the user gave by name or by index.
+fn float_parameter(params: &[Parameter], name: &str) -> Result<usize> {
+    let index = params.iter().position(|param| param.name == name).or_else(|| name.parse().ok());
+    let Some(index) = index.filter(|&index| index < params.len()) else {
+        bail!("there is no parameter `{name}`, only {}", names(params));
+    };
+    ensure!(params[index].ty.scalar.is_float(), "`{name}` holds integers, which have no derivative");
+    Ok(index)
+}
+
+fn seed(output: &Argument, text: &str) -> Result<Array> {
+    ensure!(output.ty.passing != Passing::Value, "it is passed by value, so the function cannot write to it");
+    let seed = array(text)?.convert(output.ty.scalar)?;
+    if seed.shape.is_empty() {
+        return Ok(output.value.filled(seed.values[0]));
+    }
+    let (given, wanted) = (seed.values.len(), output.value.values.len());
+    ensure!(given == wanted, "its length is {wanted}, but its seed's is {given}");
+    Ok(Array { shape: output.value.shape.clone(), values: seed.values })
+}
+
+/// Reads a number, JSON or `@FILE`.
+fn array(text: &str) -> Result<Array> {
+    let Some(path) = text.strip_prefix('@') else { return Array::from_text(text) };
+    let bytes = super::read(Path::new(path))?;
+    let is_npy = bytes.starts_with(b"\x93NUMPY");
+    let array = if is_npy { Array::from_npy(&bytes) } else { Array::from_text(&super::text(&bytes)) };
+    array.with_context(|| format!("cannot read `{path}`"))
+}

@@ -1,0 +1,113 @@
+//! Describes a function's parameters as its callers see them: names, and numbers or arrays of numbers.
+//!
+//! LLVM's pointers have no element type. Debug information tells it, or else the function's accesses do.
+
+mod debug;
+mod uses;
+
+use super::raw::{Slot, Ty, TypeKind, Val};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    F32,
+    F64,
+    Bool,
+    /// `signed` is unknown without debug information.
+    Int {
+        bytes: usize,
+        signed: Option<bool>,
+    },
+}
+
+/// How numbers reach a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    Value,
+    /// A pointer or a reference to numbers that lie side by side.
+    Pointer,
+    /// A pointer to pointers, one for each row.
+    Rows,
+    /// A `std::vector`.
+    Vector,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Type {
+    pub scalar: Scalar,
+    pub passing: Passing,
+    /// Whether the source declares the numbers `const`.
+    pub read_only: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// Its index, where it has no name.
+    pub name: String,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug)]
+pub struct Prototype {
+    pub params: Vec<Parameter>,
+    pub result: Option<Scalar>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unsupported {
+    #[error("its parameter `{0}` is not a float, a double, an integer or an array of one of those")]
+    Parameter(String),
+    #[error("its result is not a float, a double, an integer or void")]
+    Result,
+}
+
+impl Scalar {
+    fn of(ty: Ty) -> Option<Self> {
+        match ty.kind() {
+            TypeKind::LLVMFloatTypeKind => Some(Self::F32),
+            TypeKind::LLVMDoubleTypeKind => Some(Self::F64),
+            TypeKind::LLVMIntegerTypeKind => match ty.int_bits() {
+                1 => Some(Self::Bool),
+                bits @ (8 | 16 | 32 | 64) => Some(Self::Int { bytes: bits as usize / 8, signed: None }),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+}
+
+impl Type {
+    pub fn new(scalar: Scalar, passing: Passing) -> Self {
+        Self { scalar, passing, read_only: false }
+    }
+}
+
+impl Prototype {
+    pub fn of(function: Val) -> Result<Self, Unsupported> {
+        let source = debug::Subprogram::of(function);
+        let params = function.params().enumerate().map(|(index, param)| {
+            if function.has_attribute(Slot::Param(index), "sret") {
+                return Err(Unsupported::Result);
+            }
+            let name = Some(param.name()).filter(|name| !name.is_empty());
+            let name = name.or_else(|| source.as_ref()?.name(index)).unwrap_or_else(|| index.to_string());
+            let ty = match source.as_ref().and_then(|source| source.param(index)) {
+                Some(declared) => declared.describe(),
+                None if param.ty().is_pointer() => uses::pointee(param),
+                None => Scalar::of(param.ty()).map(|scalar| Type::new(scalar, Passing::Value)),
+            };
+            match ty.filter(|ty| (ty.passing != Passing::Value) == param.ty().is_pointer()) {
+                Some(ty) => Ok(Parameter { name, ty }),
+                None => Err(Unsupported::Parameter(name)),
+            }
+        });
+        let params = params.collect::<Result<_, _>>()?;
+        let result = function.value_type().result();
+        let result =
+            (!result.is_void()).then(|| Scalar::of(result).ok_or(Unsupported::Result)).transpose()?;
+        Ok(Self { params, result })
+    }
+}

@@ -1,0 +1,107 @@
+//! A function with its arguments: which derivatives that needs, and what they are derivatives of.
+
+use anyhow::{Error, Result};
+use inkwell::module::Module;
+use llgrad::llvm::prototype::{Passing, Scalar, Type};
+use llgrad::llvm::raw::Mod;
+use llgrad::llvm::{self, machine, requests, thunk};
+use llgrad::options::Options;
+use llgrad::refusal::Location;
+use llgrad::request::{Activity, Mode, Request};
+
+use super::array::Array;
+use super::runner::Entry;
+
+pub struct Argument {
+    pub name: String,
+    pub ty: Type,
+    pub value: Array,
+    /// Whether the gradient is taken with respect to it.
+    pub is_input: bool,
+    /// Present for an output buffer.
+    pub seed: Option<Array>,
+}
+
+/// A function, with what to pass to it.
+pub struct Call {
+    pub symbol: String,
+    pub arguments: Vec<Argument>,
+    pub result: Option<Scalar>,
+}
+
+/// The objective, or its tangent.
+#[derive(Clone, Copy)]
+pub struct Sum {
+    pub value: f64,
+    /// The sum of its terms' sizes, which bounds its rounding error.
+    pub magnitude: f64,
+}
+
+impl Argument {
+    pub(super) fn activity(&self, mode: Mode) -> Activity {
+        match self.ty.passing {
+            _ if !self.ty.scalar.is_float() => Activity::Const,
+            Passing::Value if !self.is_input => Activity::Const,
+            Passing::Value if mode == Mode::Reverse => Activity::Active,
+            _ if self.ty.read_only && !self.is_input && self.seed.is_none() => Activity::Const,
+            // Any buffer that the function can write may hold intermediate results.
+            _ => Activity::Duplicated,
+        }
+    }
+}
+
+impl Call {
+    /// The type of a result that is a float.
+    pub(super) fn active_result(&self) -> Option<Scalar> {
+        self.result.filter(|scalar| scalar.is_float())
+    }
+
+    /// The narrowest type among the floats that come in and go out.
+    pub fn precision(&self) -> Scalar {
+        let used = self.arguments.iter().filter(|argument| argument.is_input || argument.seed.is_some());
+        let mut scalars = used.map(|argument| argument.ty.scalar).chain(self.result);
+        scalars.find(|&scalar| scalar == Scalar::F32).unwrap_or(Scalar::F64)
+    }
+
+    fn request(&self, mode: Mode) -> Request {
+        Request {
+            name: format!("{}.derivative", Entry::from(mode).symbol()),
+            target: self.symbol.clone(),
+            mode,
+            params: self.arguments.iter().map(|argument| argument.activity(mode)).collect(),
+            active_result: self.active_result().is_some(),
+            primal_result: self.active_result().is_some(),
+            exported: false,
+            at: Location { function: self.symbol.clone(), source: None },
+        }
+    }
+
+    /// Cuts a module down to this function and its derivatives in some modes, each behind a thunk.
+    pub fn prepare(&self, module: &Module, modes: &[Mode], options: &Options) -> Result<()> {
+        let raw = Mod::of(module);
+        let add_thunk = |entry: Entry, symbol: &str| {
+            thunk::add(raw, entry.symbol(), raw.function(symbol).expect("it was found or declared"));
+        };
+        add_thunk(Entry::Primal, &self.symbol);
+        let only_reachable = format!("internalize<preserve-gv={}>,globaldce", Entry::Primal.symbol());
+        machine::run_passes(module, &only_reachable).map_err(Error::msg)?;
+
+        let mut all = requests::collect(module)?;
+        for &mode in modes {
+            let request = self.request(mode);
+            requests::declare(module, &request)?;
+            add_thunk(Entry::from(mode), &request.name);
+            all.push(request);
+        }
+        Ok(llvm::define(module, &all, options)?)
+    }
+
+    /// The objective's formula, which also gives its tangent from tangents.
+    pub(super) fn objective(&self, result: Option<f64>, buffers: &[Array]) -> Sum {
+        let outputs = self.arguments.iter().zip(buffers);
+        let seeded = outputs.filter_map(|(argument, buffer)| Some(buffer.times(argument.seed.as_ref()?)));
+        let terms = result.into_iter().chain(seeded.flatten());
+        let (value, magnitude) = terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
+        Sum { value, magnitude }
+    }
+}

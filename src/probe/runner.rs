@@ -1,0 +1,122 @@
+//! Calls compiled code in a fresh process, so that a crash is a message and no call sees another's state.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use inkwell::module::Module;
+use llgrad::llvm::file;
+use llgrad::llvm::prototype::{Passing, Type};
+use llgrad::request::Mode;
+
+use super::array::Array;
+use crate::driver::{Clang, Scratch, execute};
+
+/// The outcomes of `runner.c`.
+const RETURNED: u64 = u64::MAX;
+const OVERRAN: u64 = 1 << 32;
+
+/// The thunks that `runner.c` knows, in its order.
+#[derive(Clone, Copy)]
+pub enum Entry {
+    Primal,
+    Reverse,
+    Forward,
+}
+
+impl From<Mode> for Entry {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Reverse => Self::Reverse,
+            Mode::Forward => Self::Forward,
+        }
+    }
+}
+
+impl Entry {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Primal => "llgrad_primal",
+            Self::Reverse => "llgrad_reverse",
+            Self::Forward => "llgrad_forward",
+        }
+    }
+}
+
+/// What one slot of a thunk holds, before a call and after it.
+pub struct Slot<'a> {
+    /// The parameter that it belongs to.
+    pub name: &'a str,
+    pub ty: Type,
+    pub array: Array,
+}
+
+pub struct Runner {
+    program: String,
+    exchange: String,
+    /// Whether a call that returns shows what it printed, on standard error. One that fails always does.
+    pub echo: bool,
+    _scratch: Scratch,
+}
+
+impl Runner {
+    pub fn build(module: &Module, clang: &Clang, flags: &[String]) -> Result<Self> {
+        let scratch = Scratch::new()?;
+        let source = scratch.write("runner.c", include_bytes!("runner.c"))?;
+        let bitcode = scratch.write("module.bc", &file::bitcode(module))?;
+        let (object, program) = (scratch.path("runner.o"), scratch.path("runner"));
+        execute(clang.command(&[]).args(["-w", "-c", "-x", "c", &source, "-o", &object]))?;
+        execute(
+            clang.command(&[]).args(["-w", "-O2", &bitcode, &object, "-o", &program]).args(flags).arg("-lm"),
+        )?;
+        Ok(Self { program, exchange: scratch.path("slots"), echo: true, _scratch: scratch })
+    }
+
+    /// Calls a thunk, and updates the slots to what it left in them.
+    pub fn call(&self, entry: Entry, slots: &mut [Slot]) -> Result<()> {
+        let contents: Vec<_> = slots.iter().map(|slot| slot.array.encode(slot.ty.scalar)).collect();
+        let headers = slots.iter().zip(&contents).flat_map(|(slot, bytes)| slot.header(bytes.len()));
+        let mut message: Vec<_> = std::iter::once(slots.len())
+            .chain(headers)
+            .flat_map(|word| (word as u64).to_le_bytes())
+            .collect();
+        let start = message.len();
+        contents.iter().for_each(|bytes| message.extend(bytes));
+        std::fs::write(&self.exchange, message).context("cannot write the arguments")?;
+
+        let mut command = Command::new(&self.program);
+        let output = command.arg((entry as u8).to_string()).arg(&self.exchange).stdin(Stdio::null()).output();
+        let output = output.context("cannot run the compiled function")?;
+        let reply = std::fs::read(&self.exchange)?;
+        let outcome = reply.first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
+        if self.echo || outcome != RETURNED {
+            std::io::stderr().write_all(&[output.stdout, output.stderr].concat())?;
+        }
+        if outcome != RETURNED {
+            match outcome.checked_sub(OVERRAN).and_then(|index| slots.get(index as usize)) {
+                Some(Slot { name, array, .. }) => {
+                    bail!("it went past the end of `{name}`, whose length is {}", array.values.len())
+                }
+                None => bail!("it did not return, but ended with {}", output.status),
+            }
+        }
+
+        let mut rest = &reply[start..];
+        for (slot, before) in slots.iter_mut().zip(&contents) {
+            slot.array
+                .decode(slot.ty.scalar, rest.split_off(..before.len()).context("the reply is cut short")?);
+        }
+        Ok(())
+    }
+}
+
+impl Slot<'_> {
+    fn header(&self, bytes: usize) -> [usize; 3] {
+        let passing = match self.ty.passing {
+            Passing::Value | Passing::Pointer => 0,
+            Passing::Rows => 1,
+            Passing::Vector => 2,
+        };
+        [passing, bytes, self.array.shape.first().copied().unwrap_or(1)]
+    }
+}
