@@ -53,7 +53,7 @@ fn defined(module: &Module) -> impl Iterator<Item = Val> {
 
 fn is_library(full: &str) -> bool {
     let path = full.split(['(', '<']).next().unwrap_or_default();
-    path.split(' ').any(|word| word.starts_with("std::") || word.starts_with("__"))
+    path.split(' ').any(|word| word.starts_with("std::") || word.starts_with("__") || word == "operator")
 }
 
 fn list(heading: &str, functions: impl Iterator<Item = Val>) -> String {

@@ -67,7 +67,11 @@ impl Settings {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let mut args: Vec<_> = std::env::args_os().collect();
+    if args.get(1).is_some_and(|name| name == "grad" || name == "check") {
+        args = args.into_iter().map(point::shield_number).collect();
+    }
+    let outcome = match Command::parse_from(args) {
         Command::Opt(args) => opt::run(&args),
         Command::Cc(args) => cc::run(Language::C, &args),
         Command::Cxx(args) => cc::run(Language::Cxx, &args),

@@ -1,8 +1,9 @@
 //! The arguments that `grad` and `check` share: a function, and the point at which to differentiate it.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llgrad::llvm::file;
@@ -36,7 +37,7 @@ pub struct Args {
     /// Its name in the source, or its symbol
     function: String,
     /// One per parameter: a number, a JSON array, or @FILE (JSON or .npy)
-    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    #[arg(value_name = "ARG")]
     values: Vec<String>,
     /// The inputs, by name or index [default: all floats but the outputs]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
@@ -52,6 +53,14 @@ pub struct Args {
     pub json: bool,
     #[command(flatten)]
     settings: Settings,
+}
+
+/// Puts a space before a negative number, since clap would take `-1e-3` or `-.5` for options.
+pub fn shield_number(arg: OsString) -> OsString {
+    match arg.to_str() {
+        Some(text) if text.starts_with('-') && text.parse::<f64>().is_ok() => format!(" {text}").into(),
+        _ => arg,
+    }
 }
 
 impl Args {
@@ -94,12 +103,14 @@ impl Args {
     fn call(&self, target: Val) -> Result<Call> {
         let name = &self.function;
         let Prototype { params, result } = Prototype::of(target).map_err(|unsupported| {
-            anyhow::anyhow!(
-                "cannot call `{name}`: {unsupported}; wrap it in a function of numbers and arrays"
-            )
+            anyhow!("cannot call `{name}`: {unsupported}; wrap it in a function of numbers and arrays")
         })?;
         let (wanted, given) = (params.len(), self.values.len());
-        ensure!(wanted == given, "`{name}` takes {wanted} arguments ({}), but got {given}", names(&params));
+        ensure!(
+            wanted == given,
+            "`{name}` takes one argument for each of ({}), but got {given}",
+            names(&params)
+        );
 
         let mut arguments = Vec::new();
         for (Parameter { name, ty }, text) in params.iter().cloned().zip(&self.values) {
