@@ -1,0 +1,7 @@
+//! Runs the `llgrad` command as its users do.
+
+mod cc;
+mod grad;
+mod link;
+mod opt;
+mod project;
