@@ -7,6 +7,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
+/// The signal for a reader that has seen enough, as `head` does.
+const SIGPIPE: i32 = 13;
+
 /// A program that failed, and has had its chance to say why.
 #[derive(Debug, thiserror::Error)]
 #[error("exit code {code}")]
@@ -22,7 +25,9 @@ pub fn execute(command: &mut Command) -> Result<()> {
         (Some(0), _) => Ok(()),
         (Some(code), _) => bail!(Failed { code: code as u8 }),
         (None, signal) => {
-            eprintln!("error: `{name}` ended with {status}");
+            if signal != Some(SIGPIPE) {
+                eprintln!("error: `{name}` ended with {status}");
+            }
             bail!(Failed { code: 128 + signal.unwrap_or_default() as u8 })
         }
     }
