@@ -1,6 +1,17 @@
 //! What a user asks for, whatever the calling convention that they used to ask.
+//!
+//! A request in source is a [`call::Call`], whose markers and values [`plan::Plan`] matches to the
+//! target's [`signature::Signature`]. Nothing here touches LLVM.
 
+mod bind;
+pub mod call;
+pub mod fit;
+pub mod names;
+pub mod plan;
 pub mod signature;
+#[cfg(test)]
+mod tests;
+pub mod types;
 
 use crate::refusal::{Location, Reason, Refusal};
 

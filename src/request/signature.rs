@@ -1,33 +1,15 @@
-//! A target's parameters and result, reduced to what decides which activities suit them.
+//! A target's parameters and result, and the activities that suit them.
 
+use super::types::{Contents, Passed, Type};
 use super::{Activity, Malformed, Mode, Request};
 use crate::refusal::demangle;
 
-/// What the members of an LLVM type can carry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Contents {
-    /// Void, or an empty struct.
-    Nothing,
-    /// Integers alone.
-    Integers,
-    /// Floats, and no pointer.
-    Floats,
-    /// At least one pointer.
-    Pointers,
-}
-
-/// An LLVM type.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Type {
-    /// As LLVM prints it.
-    pub name: String,
-    pub contents: Contents,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
-    pub params: Vec<Type>,
+    pub params: Vec<Passed>,
     pub result: Type,
+    /// The struct that the target returns through its first parameter (`sret`).
+    pub hidden_result: Option<Type>,
 }
 
 impl Request {
@@ -35,7 +17,7 @@ impl Request {
     pub fn check(&self, signature: &Signature) -> Result<(), Malformed> {
         let target = demangle(&self.target);
         if self.params.len() != signature.params.len() {
-            let types: Vec<_> = signature.params.iter().map(|param| param.name.as_str()).collect();
+            let types: Vec<_> = signature.params.iter().map(|param| param.ty().name.as_str()).collect();
             return Err(Malformed::new(
                 format!(
                     "`{target}` takes {} parameters ({}), but the request has activities for {}",
@@ -47,19 +29,19 @@ impl Request {
             ));
         }
         for (index, (&activity, param)) in self.params.iter().zip(&signature.params).enumerate() {
-            if let Some((problem, remedy)) = mismatch(self.mode, activity, param.contents) {
-                let subject = format!("parameter {} of `{target}` (`{}`)", index + 1, param.name);
+            if let Some((problem, remedy)) = mismatch(self.mode, activity, param.contents()) {
+                let subject = format!("parameter {} of `{target}` (`{}`)", index + 1, param.ty().name);
                 return Err(Malformed::new(format!("{subject} {problem}"), remedy));
             }
         }
         let result = &signature.result;
-        if self.active_result && !self.mode.differentiates(result.contents) {
+        if self.active_result && !self.mode.differentiates(result.contents()) {
             return Err(Malformed::new(
                 format!("`{target}` returns `{}`, which cannot be an active result", result.name),
                 "return a float, or write the result through a pointer that has a shadow",
             ));
         }
-        if self.primal_result && result.contents == Contents::Nothing {
+        if self.primal_result && result.contents() == Contents::Nothing {
             return Err(Malformed::new(
                 format!("the request asks for the value of `{target}`, which returns nothing"),
                 "ask for the derivative alone",
@@ -92,7 +74,7 @@ fn mismatch(mode: Mode, activity: Activity, contents: Contents) -> Option<(&'sta
         }
         (Mode::Reverse, Duplicated | DuplicatedNoNeed, Contents::Floats) => Some((
             "is a float passed by value, so it takes no shadow in reverse mode",
-            "mark it `out`: its adjoint is returned",
+            "mark it active (`enzyme_out`, `LLGRAD_ACTIVE`) to get its adjoint",
         )),
         _ => None,
     }

@@ -2,9 +2,9 @@
 
 use inkwell::module::Module;
 
+use super::describe::signature;
 use crate::llvm::raw::{Mod, Ty, Val};
-use crate::refusal::{Refusal, demangle};
-use crate::request::signature::{Contents, Signature, Type};
+use crate::refusal::Refusal;
 use crate::request::{Activity, Malformed, Mode, Request};
 
 /// Checks a request against its target, and adds the declaration `request.name`. A declaration of
@@ -24,7 +24,7 @@ pub(super) fn declaration(module: Mod, request: &Request) -> Result<Val, Malform
     let (name, ty) = (&request.name, derivative_type(module, target, request));
     let free = match module.function(name) {
         Some(existing) => existing.is_declaration() && existing.value_type() == ty,
-        None => module.variables().chain(module.aliases()).all(|global| global.name() != *name),
+        None => !is_taken(module, name),
     };
     if !free {
         return Err(Malformed::new(
@@ -33,6 +33,11 @@ pub(super) fn declaration(module: Mod, request: &Request) -> Result<Val, Malform
         ));
     }
     Ok(module.declare(name, ty))
+}
+
+pub(super) fn is_taken(module: Mod, name: &str) -> bool {
+    module.function(name).or(module.variable(name)).is_some()
+        || module.aliases().any(|alias| alias.name() == name)
 }
 
 fn derivative_type(module: Mod, target: Val, request: &Request) -> Ty {
@@ -51,31 +56,4 @@ fn derivative_type(module: Mod, target: Val, request: &Request) -> Ty {
         }
     }
     Ty::function(if results.is_empty() { module.void() } else { module.tuple(&results) }, &params)
-}
-
-fn signature(module: Mod, target: Val) -> Result<Signature, Malformed> {
-    if target.value_type().is_variadic() {
-        return Err(Malformed::new(
-            format!("`{}` takes a variable number of arguments", demangle(&target.name())),
-            "differentiate a function with a fixed prototype that calls it",
-        ));
-    }
-    Ok(Signature {
-        params: target.params().map(|param| describe(module, param.ty())).collect(),
-        result: describe(module, target.value_type().result()),
-    })
-}
-
-fn describe(module: Mod, ty: Ty) -> Type {
-    let leaves = module.leaves(ty);
-    let contents = if leaves.iter().any(|(_, leaf)| leaf.scalar().is_pointer()) {
-        Contents::Pointers
-    } else if leaves.iter().any(|(_, leaf)| leaf.is_float()) {
-        Contents::Floats
-    } else if leaves.is_empty() {
-        Contents::Nothing
-    } else {
-        Contents::Integers
-    };
-    Type { name: ty.to_string(), contents }
 }
