@@ -10,7 +10,7 @@ use inkwell::module::Module;
 use llgrad::llvm::raw::Mod;
 use llgrad::llvm::{self, file, requests};
 use llgrad::refusal::Location;
-use llgrad::request::signature::Contents;
+use llgrad::request::plan::default_activity;
 use llgrad::request::{Activity, Mode, Request};
 
 use super::{Settings, function};
@@ -111,9 +111,11 @@ impl Args {
             mode,
             params: match &self.activity {
                 Some(names) => names.iter().map(|&name| name.into()).collect(),
-                None => signature.params.iter().map(|param| default_activity(mode, param.contents)).collect(),
+                None => {
+                    signature.params.iter().map(|param| default_activity(mode, param.contents())).collect()
+                }
             },
-            active_result: mode.differentiates(signature.result.contents),
+            active_result: mode.differentiates(signature.result.contents()),
             primal_result: self.primal,
             exported: true,
             at,
@@ -123,14 +125,6 @@ impl Args {
     fn writes_text(&self) -> bool {
         let to_terminal = self.output == Path::new("-") && std::io::stdout().is_terminal();
         self.text || to_terminal || self.output.extension().is_some_and(|extension| extension == "ll")
-    }
-}
-
-fn default_activity(mode: Mode, contents: Contents) -> Activity {
-    match (mode, contents) {
-        (_, Contents::Nothing | Contents::Integers) => Activity::Const,
-        (Mode::Reverse, Contents::Floats) => Activity::Active,
-        _ => Activity::Duplicated,
     }
 }
 

@@ -2,31 +2,36 @@
 //!
 //! They stay in the user's cache, under a hash of their text, because dependency files name them.
 
-use std::hash::BuildHasher;
-use std::io::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
 
-const HEADERS: &[(&str, &str)] = &[];
+static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/api/include");
 
 pub fn directory() -> Result<PathBuf> {
-    let cache = dirs::cache_dir().context("there is no cache directory; set XDG_CACHE_HOME")?;
-    let directory =
-        cache.join(format!("llgrad/include-{:016x}", rustc_hash::FxBuildHasher.hash_one(HEADERS)));
-    for (name, text) in HEADERS.iter().filter(|(name, _)| !directory.join(name).exists()) {
-        install(&directory, name, text).with_context(|| {
-            format!("cannot write to `{}`; set XDG_CACHE_HOME to another place", directory.display())
+    let cache = dirs::cache_dir().context("there is no cache directory; set XDG_CACHE_HOME")?.join("llgrad");
+    let mut hasher = DefaultHasher::new();
+    hash(&HEADERS, &mut hasher);
+    let directory = cache.join(format!("include-{:016x}", hasher.finish()));
+    if !directory.exists() {
+        install(&cache, &directory).with_context(|| {
+            format!("cannot write to `{}`; set XDG_CACHE_HOME to another place", cache.display())
         })?;
     }
     Ok(directory)
 }
 
-/// Writes a file in one step, since parallel builds race to do so.
-fn install(directory: &Path, name: &str, text: &str) -> Result<()> {
-    std::fs::create_dir_all(directory)?;
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    file.write_all(text.as_bytes())?;
-    file.persist(directory.join(name))?;
-    Ok(())
+fn hash(directory: &Dir, hasher: &mut DefaultHasher) {
+    directory.files().for_each(|file| (file.path(), file.contents()).hash(hasher));
+    directory.dirs().for_each(|inner| hash(inner, hasher));
+}
+
+/// Makes the directory appear in one step. The jobs of a parallel build race to do so, and any may win.
+fn install(cache: &Path, directory: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(cache)?;
+    let staging = tempfile::tempdir_in(cache)?;
+    HEADERS.extract(&staging)?;
+    std::fs::rename(&staging, directory).or_else(|error| if directory.exists() { Ok(()) } else { Err(error) })
 }
