@@ -157,7 +157,8 @@ template <class X, class D> auto duplicated_no_need(X &&x, D &&dx) {
 }
 
 /// Returns `f(arguments...)`, and adds `seed` times its gradient to the shadows.
-template <class F, class... A> LLGRAD_INLINE auto reverse_seeded(double seed, F &&f, A... arguments) {
+template <class F, class... A>
+LLGRAD_INLINE auto reverse_seeded(double seed, F &&f, A... arguments) {
   if constexpr ((detail::is_argument<A> && ...))
     return detail::reverse<detail::value::wanted>(seed, constant(f), arguments...);
   else
@@ -181,7 +182,8 @@ template <class F, class... A> LLGRAD_INLINE auto forward(F &&f, A... arguments)
 // their destinations, which are resized if they can be.
 
 /// Returns `f(x)`, and sets `g` to its gradient.
-template <class F, class X, class G> LLGRAD_INLINE auto value_and_gradient(F &&f, const X &x, G &&g) {
+template <class F, class X, class G>
+LLGRAD_INLINE auto value_and_gradient(F &&f, const X &x, G &&g) {
   return detail::gradient<detail::value::wanted>(f, x, g);
 }
 
@@ -206,7 +208,8 @@ template <class F, class X> [[nodiscard]] LLGRAD_INLINE auto gradient(F &&f, con
 }
 
 /// `f(x)` with its derivative in the direction `dx`, for an `f` that returns a number.
-template <class F, class X, class D> [[nodiscard]] LLGRAD_INLINE auto jvp(F &&f, const X &x, const D &dx) {
+template <class F, class X, class D>
+[[nodiscard]] LLGRAD_INLINE auto jvp(F &&f, const X &x, const D &dx) {
   detail::check_numbers<X, D>();
   detail::lent<const X, const D> direction(x, dx);
   return llgrad::forward(f, duplicated(x, direction.shadow));

@@ -3,7 +3,6 @@
 //! A request in source is a [`call::Call`], whose markers and values [`plan::Plan`] matches to the
 //! target's [`signature::Signature`]. Nothing here touches LLVM.
 
-mod bind;
 pub mod call;
 pub mod fit;
 pub mod names;

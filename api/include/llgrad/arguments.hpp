@@ -82,7 +82,8 @@ template <class X> LLGRAD_INLINE auto without_shadow(X &x) {
 
 /// Whether the elements alone can stand for the shadow of an `X`. This is the fastest way to cross,
 /// since the derivative then loads no shadow pointer.
-template <class X> inline constexpr bool shadows_by_elements = is_pointer<X> || is_flat<X> || is_view<X>;
+template <class X>
+inline constexpr bool shadows_by_elements = is_pointer<X> || is_flat<X> || is_view<X>;
 
 /// Whether a `D` can be the shadow of an `X` as it is.
 template <class X, class D>

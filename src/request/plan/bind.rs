@@ -3,10 +3,10 @@
 //! Markers and shadows use up registers, so the C ABI may put a small struct in memory for the
 //! request and in registers for the target, or the other way round.
 
-use super::call::Argument;
-use super::fit;
-use super::plan::Source;
-use super::types::{Contents, Passed, Type};
+use super::Source;
+use crate::request::call::Argument;
+use crate::request::fit;
+use crate::request::types::{Contents, Passed, Type};
 
 /// The distance between the pieces of a struct that travels in registers.
 pub(super) const REGISTER_BYTES: u64 = 8;
