@@ -1,18 +1,143 @@
-//! Defines the derivatives that requests declare.
+//! Defines the derivatives that requests declare, the innermost first.
 
+use indexmap::IndexSet;
 use inkwell::module::Module;
 
+use super::bridge::base_name;
+use super::lift::lift;
+use super::lower::lower;
+use super::raw::{Linkage, Mod, Slot, Ty, Val};
+use super::workshop::{Workshop, modelled};
+use crate::analysis::boundary::{Boundary, Input};
+use crate::ir::Program;
 use crate::options::Options;
-use crate::refusal::Refusal;
+use crate::passes::{self, Purpose};
+use crate::refusal::{Location, Reason, Refusal};
 use crate::request::Request;
+use crate::rules::library;
 
 /// Gives each request's declaration its body, optimised and with the support code that it needs.
-pub fn define(_module: &Module, _requests: &[Request], _options: &Options) -> Result<(), Refusal> {
+pub fn define(module: &Module, requests: &[Request], options: &Options) -> Result<(), Refusal> {
+    define_with(module, requests, &mut |program, boundary, purpose| passes::derive(program, boundary, purpose, options))
+}
+
+/// As [`define`], with `transform` in place of differentiation: tests look at or skip that step.
+pub fn define_with(
+    module: &Module,
+    requests: &[Request],
+    transform: &mut dyn FnMut(Program, &Boundary, Purpose) -> Result<Program, Refusal>,
+) -> Result<(), Refusal> {
+    let Some(first) = requests.first() else { return Ok(()) };
+    let user = Mod::of(module);
+    let unusable = |problem: String| Refusal { reason: Reason::Unsupported(format!("this module: {problem}")), at: first.at.clone() };
+    let declared = |name: &str| user.function(name).ok_or_else(|| unusable(format!("`{name}` is missing")));
+    let mut pending = Vec::new();
+    for request in requests {
+        let target = declared(&request.target)?;
+        if target.is_declaration() && library::lookup(&request.target).is_none() {
+            return Err(Refusal { reason: Reason::NoBody { callee: request.target.clone() }, at: request.at.clone() });
+        }
+        pending.push(Job { request, ty: declared(&request.name)?.value_type(), reaches: reachable([target]).into_iter().map(Val::name).collect() });
+    }
+
+    let workshop = Workshop::new(module).map_err(unusable)?;
+    let targets: Vec<_> = pending.iter().map(|job| workshop.callable(&job.request.target)).collect();
+    let mut pending: Vec<_> = pending.into_iter().zip(targets).collect();
+    while !pending.is_empty() {
+        let names: Vec<_> = pending.iter().map(|(job, _)| &job.request.name).collect();
+        let (ready, waiting): (Vec<_>, Vec<_>) = pending.into_iter().partition(|(job, _)| !names.iter().any(|&name| job.reaches.contains(name)));
+        if ready.is_empty() {
+            let reason = Reason::Unsupported("a function that asks for its own derivative".into());
+            return Err(Refusal { reason, at: waiting[0].0.request.at.clone() });
+        }
+        let roots: Vec<_> = ready.iter().chain(&waiting).map(|(_, target)| target.as_str()).collect();
+        workshop.clean(&roots).map_err(unusable)?;
+        for (job, target) in &ready {
+            let nested = waiting.iter().any(|(outer, _)| outer.reaches.contains(&job.request.name));
+            job.run(&workshop, target, nested, transform).map_err(|refusal| placed(refusal, &job.request.at))?;
+        }
+        pending = waiting;
+    }
+    workshop.hand_back().map_err(unusable)?;
+    for request in requests.iter().filter(|request| !request.exported) {
+        declared(&request.name)?.set_linkage(Linkage::LLVMInternalLinkage);
+    }
     Ok(())
+}
+
+/// Puts a refusal that has no line of its own at its request, if that has one.
+fn placed(refusal: Refusal, request: &Location) -> Refusal {
+    match (&refusal.at.source, &request.source) {
+        (None, Some(_)) => Refusal { at: request.clone(), ..refusal },
+        _ => refusal,
+    }
+}
+
+struct Job<'a> {
+    request: &'a Request,
+    /// The type of the derivative.
+    ty: Ty,
+    /// The globals that its target can reach.
+    reaches: IndexSet<String>,
+}
+
+impl Job<'_> {
+    /// Builds the derivative. If another request's target calls it, that gets a version of its own.
+    fn run(
+        &self,
+        workshop: &Workshop,
+        target: &str,
+        nested: bool,
+        transform: &mut dyn FnMut(Program, &Boundary, Purpose) -> Result<Program, Refusal>,
+    ) -> Result<(), Refusal> {
+        let (module, request) = (workshop.raw(), self.request);
+        let target = module.function(target).expect("targets are kept");
+        let (program, bridge) = lift(workshop, target)?;
+        let boundary = boundary(module, target, request);
+        let entry = module.declare(&request.name, self.ty);
+        if nested {
+            let inner = module.add_function(&format!("{}.nested", request.name), self.ty);
+            entry.replace_uses(inner);
+            let derivative = transform(program.clone(), &boundary, Purpose::Nested)?;
+            lower(&derivative, &bridge, inner, &request.params, Purpose::Nested)?;
+            inner.set_linkage(Linkage::LLVMInternalLinkage);
+        }
+        lower(&transform(program, &boundary, Purpose::Final)?, &bridge, entry, &request.params, Purpose::Final)
+    }
+}
+
+fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {
+    let inputs = target.params().zip(&request.params).enumerate().flat_map(|(index, (param, &activity))| {
+        let exclusive = ["noalias", "byval"].iter().any(|name| target.has_attribute(Slot::Param(index), name));
+        module.leaves(param.ty()).into_iter().map(move |_| Input { activity, exclusive })
+    });
+    Boundary { mode: request.mode, inputs: inputs.collect(), active_result: request.active_result, primal_result: request.primal_result }
+}
+
+/// The functions and variables that some globals refer to, directly or not, themselves included.
+fn reachable(roots: impl IntoIterator<Item = Val>) -> Vec<Val> {
+    let (mut found, mut done) = (IndexSet::<Val>::from_iter(roots), 0);
+    while let Some(&constant) = found.get_index(done) {
+        done += 1;
+        if constant.is_function() {
+            found.extend(constant.instructions().flat_map(Val::operands).filter(|operand| operand.is_constant()));
+        } else {
+            found.extend(constant.operands());
+        }
+    }
+    found.into_iter().filter(|global| global.is_function() || global.is_variable()).collect()
 }
 
 /// The symbols that the requests' targets reach, that the module only declares, and that are not
 /// known library functions. Another object file may define them.
-pub fn missing_bodies(_module: &Module, _requests: &[Request]) -> Vec<String> {
-    Vec::new()
+pub fn missing_bodies(module: &Module, requests: &[Request]) -> Vec<String> {
+    let targets = requests.iter().filter_map(|request| Mod::of(module).function(&request.target));
+    let modelled = modelled(module);
+    let missing = reachable(targets).into_iter().filter(|global| {
+        let known = || global.name().starts_with("llvm.") || library::lookup(&base_name(*global)).is_some();
+        let returns = !global.is_function() || !global.has_attribute(Slot::Function, "noreturn");
+        global.is_function() && global.is_declaration() && returns && !known() && !modelled.contains(global)
+    });
+    let is_runtime = |name: &str| ["__cxa_", "__gxx_", "_Unwind_"].iter().any(|prefix| name.starts_with(prefix));
+    missing.map(Val::name).filter(|name| !is_runtime(name) && requests.iter().all(|request| request.name != *name)).collect()
 }

@@ -90,6 +90,24 @@ impl Emitter {
         Val(unsafe { LLVMBuildInsertValue(self.raw, aggregate.0, member.0, index as u32, NO_NAME) })
     }
 
+    pub fn lane(&self, vector: Val, index: Val) -> Val {
+        Val(unsafe { LLVMBuildExtractElement(self.raw, vector.0, index.0, NO_NAME) })
+    }
+
+    pub fn with_lane(&self, vector: Val, element: Val, index: Val) -> Val {
+        Val(unsafe { LLVMBuildInsertElement(self.raw, vector.0, element.0, index.0, NO_NAME) })
+    }
+
+    /// Emits a copy of an instruction of another function, without its location.
+    pub fn copy_of(&self, inst: Val) -> Val {
+        unsafe {
+            let copy = LLVMInstructionClone(inst.0);
+            LLVMInsertIntoBuilder(self.raw, copy);
+            llvm_sys::debuginfo::LLVMInstructionSetDebugLoc(copy, std::ptr::null_mut());
+            Val(copy)
+        }
+    }
+
     /// Builds a value of any type from its scalars and vectors, taken in order.
     pub fn pack(&self, ty: Ty, leaves: &mut dyn Iterator<Item = Val>) -> Val {
         if !ty.is_aggregate() {

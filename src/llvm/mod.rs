@@ -2,9 +2,14 @@
 
 #![allow(unsafe_code)]
 
+mod bridge;
 mod derive;
 pub mod emit;
+mod lift;
+mod lower;
 pub mod machine;
+mod pseudo;
 pub mod raw;
+mod workshop;
 
-pub use derive::{define, missing_bodies};
+pub use derive::{define, define_with, missing_bodies};

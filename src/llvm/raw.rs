@@ -116,6 +116,14 @@ impl Mod {
         Val(unsafe { LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0) })
     }
 
+    /// Adds an internal variable.
+    pub fn add_variable(self, name: &str, contents: Val) -> Val {
+        let variable = Val(unsafe { LLVMAddGlobal(self.0, contents.ty().0, c_string(name).as_ptr()) });
+        unsafe { LLVMSetInitializer(variable.0, contents.0) };
+        variable.set_linkage(Linkage::LLVMInternalLinkage);
+        variable
+    }
+
     /// The function of this name, declared if it is absent.
     pub fn declare(self, name: &str, ty: Ty) -> Val {
         self.function(name).unwrap_or_else(|| self.add_function(name, ty))
@@ -467,6 +475,18 @@ impl Val {
             .map(move |index| Block(unsafe { LLVMGetSuccessor(self.0, index) }))
     }
 
+    fn metadata_kind(self, name: &str) -> u32 {
+        unsafe { LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32) }
+    }
+
+    pub fn metadata(self, kind: &str) -> Option<Val> {
+        Val::some(unsafe { LLVMGetMetadata(self.0, self.metadata_kind(kind)) })
+    }
+
+    pub fn set_metadata(self, kind: &str, node: Option<Val>) {
+        unsafe { LLVMSetMetadata(self.0, self.metadata_kind(kind), node.map_or(std::ptr::null_mut(), |node| node.0)) }
+    }
+
     pub fn location(self) -> Location {
         let mut length = 0;
         let source = unsafe {
@@ -527,6 +547,11 @@ impl Val {
             LLVMCreateStringAttribute(self.context(), k, key.len() as u32, v, value.len() as u32)
         };
         self.attach(Slot::Function, attribute);
+    }
+
+    pub fn remove_string_attribute(self, key: &str) {
+        let remove = if self.is_function() { LLVMRemoveStringAttributeAtIndex } else { LLVMRemoveCallSiteStringAttribute };
+        unsafe { remove(self.0, Slot::Function.index(), key.as_ptr().cast(), key.len() as u32) }
     }
 
     pub fn remove_attribute(self, slot: Slot, name: &str) {

@@ -1,0 +1,150 @@
+// What derivatives call at run time. llgrad copies the parts in use into each module.
+//
+// Each thread has one tape: a stack of chunks, from which memory is taken by bumping a pointer.
+// Nothing on it moves. A request takes a mark on entry and returns to it on leaving, and the chunks
+// stay for the next request, until the thread ends.
+
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { FIRST_CHUNK = 64 << 10, HUGE_PAGE = 2 << 20 };
+
+struct chunk {
+  struct chunk *next;
+  size_t size;
+};
+
+// A call of a deallocator that waits for the end of the request. It lives on the tape.
+struct deferred {
+  struct deferred *older;
+  void (*release)(void *, size_t, size_t);
+  void *block;
+  size_t size, align;
+};
+
+// The header of a heap block that is freed, at the latest, when its request ends.
+struct scoped {
+  _Alignas(16) struct scoped *older, **link;
+  size_t serial;
+};
+
+// Derivatives reserve `SCOPE_BYTES` for this.
+struct mark {
+  uintptr_t top, end;
+  struct chunk *chunk;
+  struct deferred *deferred;
+  size_t serial;
+};
+
+static _Thread_local struct {
+  struct mark now;
+  struct chunk *first;
+  struct scoped *scoped;
+} tape;
+
+extern void *__dso_handle __attribute__((visibility("hidden")));
+int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
+
+_Noreturn __attribute__((cold, noinline)) void llgrad_stop(const char *message) {
+  fprintf(stderr, "llgrad: %s\n", message);
+  abort();
+}
+
+static void free_chunks(void *from) {
+  for (struct chunk **link = from, *chunk; (chunk = *link);) {
+    *link = chunk->next;
+    free(chunk);
+  }
+}
+
+static struct chunk *new_chunk(size_t size) {
+  size_t unit = size < HUGE_PAGE ? 64 : HUGE_PAGE;
+  size = (size + unit - 1) & -unit;
+  struct chunk *chunk = aligned_alloc(unit, size);
+  if (!chunk) llgrad_stop("out of memory for the tape");
+  if (unit == HUGE_PAGE) madvise(chunk, size, MADV_HUGEPAGE);
+  *chunk = (struct chunk){NULL, size};
+  return chunk;
+}
+
+// Moves to a chunk with room for `size` bytes, and gives the start of that room.
+__attribute__((cold, noinline)) static uintptr_t grow(size_t size, size_t align) {
+  if (size > PTRDIFF_MAX / 2) llgrad_stop("out of memory for the tape");
+  if (!tape.first) __cxa_thread_atexit_impl(free_chunks, &tape.first, &__dso_handle);
+  struct chunk *last = tape.now.chunk, **link = last ? &last->next : &tape.first;
+  size_t needed = sizeof(struct chunk) + align + size, usual = last ? 2 * last->size : FIRST_CHUNK;
+  if (!*link || (*link)->size < needed) {
+    free_chunks(link);
+    *link = new_chunk(needed > usual ? needed : usual);
+  }
+  tape.now.chunk = *link;
+  tape.now.end = (uintptr_t)*link + (*link)->size;
+  return ((uintptr_t)(*link + 1) + align - 1) & -align;
+}
+
+__attribute__((always_inline)) void *llgrad_tape_alloc(size_t size, size_t align) {
+  // The top is always a multiple of 8.
+  uintptr_t start = align > 8 ? (tape.now.top + align - 1) & -align : tape.now.top;
+  size = (size + 7) & -8;
+  if (__builtin_expect(start + size >= tape.now.end, 0)) start = grow(size, align);
+  tape.now.top = start + size;
+  return (void *)start;
+}
+
+void llgrad_defer(void (*release)(void *, size_t, size_t), void *block, size_t size, size_t align) {
+  struct deferred *entry = llgrad_tape_alloc(sizeof *entry, 8);
+  *entry = (struct deferred){tape.now.deferred, release, block, size, align};
+  tape.now.deferred = entry;
+}
+
+void *llgrad_scoped_alloc(size_t size) {
+  struct scoped *block = malloc(sizeof *block + size);
+  if (!block) llgrad_stop("out of memory for a shadow");
+  *block = (struct scoped){tape.scoped, &tape.scoped, tape.now.serial++};
+  if (block->older) block->older->link = &block->older;
+  tape.scoped = block;
+  return block + 1;
+}
+
+void llgrad_scoped_free(void *contents) {
+  if (!contents) return;
+  struct scoped *block = (struct scoped *)contents - 1;
+  *block->link = block->older;
+  if (block->older) block->older->link = block->link;
+  free(block);
+}
+
+// These two stay calls, so that no access to the tape moves across them.
+__attribute__((noinline)) void llgrad_enter(struct mark *mark) { *mark = tape.now; }
+
+__attribute__((noinline)) void llgrad_leave(const struct mark *mark) {
+  for (struct deferred *entry = tape.now.deferred; entry != mark->deferred; entry = entry->older)
+    entry->release(entry->block, entry->size, entry->align);
+  while (tape.scoped && tape.scoped->serial >= mark->serial) llgrad_scoped_free(tape.scoped + 1);
+  tape.now = *mark;
+}
+
+// The derivative of lgamma of order n + 1: by recurrence up to x >= 20 + n, then Stirling's series.
+long double llgrad_polygammal(int n, long double x) {
+  static const long double bernoulli[] = {1.0L / 6,  -1.0L / 30,     1.0L / 42, -1.0L / 30,
+                                          5.0L / 66, -691.0L / 2730, 7.0L / 6,  -3617.0L / 510};
+  if (!(x > -1e15L) || (x <= 0 && x == floorl(x))) return NAN;
+  if (n == 0 && x < 0) return llgrad_polygammal(0, 1 - x) - M_PI / tanl(M_PI * (x - roundl(x)));
+  long double sum = 0, factorial = 1;
+  for (int k = 2; k <= n; k++) factorial *= k;
+  for (; x < 20 + n; x++) sum += factorial * __builtin_powil(x, -n - 1);
+  long double power = __builtin_powil(x, -n);
+  sum += (n ? factorial / n * power : -logl(x)) + factorial * power / (2 * x);
+  long double term = factorial * (n + 1) / 2 * power / (x * x);
+  for (int k = 1; k <= 8; k++) {
+    sum += bernoulli[k - 1] * term;
+    term *= (2 * k + n) * (2 * k + n + 1.0L) / ((2 * k + 1) * (2 * k + 2) * x * x);
+  }
+  return n % 2 ? sum : -sum;
+}
+
+double llgrad_polygamma(int n, double x) { return llgrad_polygammal(n, x); }
+float llgrad_polygammaf(int n, float x) { return llgrad_polygammal(n, x); }

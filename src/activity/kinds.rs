@@ -1,0 +1,89 @@
+//! Works out what the bytes of the caller's memory hold, from how the program makes and uses them.
+//!
+//! Our own shadows need no such knowledge. The caller's hold seeds, real pointers and integers side
+//! by side, so each access to them must choose its plane.
+
+use super::Planes;
+use super::graph::{Direction, Edge, Flow, Graph, Node, moves_bytes};
+use crate::analysis::cells::Touch;
+use crate::analysis::places::Memory;
+use crate::ir::*;
+
+pub struct Kinds {
+    /// What the arithmetic that gives each node's bits takes them for.
+    made: Vec<Planes>,
+    /// What the arithmetic and the accesses that consume them take them for.
+    used: Vec<Planes>,
+    /// Both of those, and what types and tags say, for all that a node is ever copied from or to.
+    hinted: Vec<Planes>,
+}
+
+impl Kinds {
+    pub fn new(program: &Program, memory: &Memory, graph: &Graph) -> Self {
+        let (mut made, mut used, mut hinted) = (Vec::new(), Vec::new(), Vec::new());
+        for (id, func, inst) in program.insts() {
+            let data = &func[inst];
+            let node = |value: Value| memory.points_to.vars.of(id, value);
+            let computed = |&value: &Value| (node(value), Planes::declared(func.ty(value)).or(Planes::INT));
+            match data.op {
+                _ if moves_bytes(func, data) => {}
+                Op::Load(access) | Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access) => {
+                    let pointers = if matches!(data.op, Op::Copy { .. }) { 2 } else { 1 };
+                    used.extend(data.args[..pointers].iter().map(computed));
+                    let moved = data.results.first().or(data.args.get(1).filter(|_| matches!(data.op, Op::Store(_))));
+                    let hint = Planes::tagged(access.tag) | moved.map_or(Planes::empty(), |&value| Planes::declared(func.ty(value)));
+                    let touch = Touch::of(&memory.points_to, id, func, inst).expect("an access touches memory");
+                    hinted.extend(memory.cells.touched(&touch, &touch.at).into_iter().map(|cell| (graph.cell(cell), hint)));
+                }
+                Op::If | Op::For => used.push(computed(&data.args[0])),
+                Op::While | Op::Call { .. } | Op::Exit { .. } | Op::Opaque { effect: Effect::Observe, .. } => {}
+                _ => {
+                    used.extend(data.args.iter().map(computed));
+                    made.extend(data.results.iter().map(computed));
+                }
+            }
+        }
+        // One constant serves unrelated purposes, so it tells nothing of any of them.
+        let mut constant = vec![false; graph.nodes()];
+        for (id, func) in &program.funcs {
+            func.values.keys().for_each(|value| constant[memory.points_to.vars.of(id, value)] = func.as_const(value).is_some());
+        }
+        let spread = |seeds: Vec<(Node, Planes)>, directions: &[Direction]| {
+            let only_moves = |edge: &Edge| match edge.flow {
+                Flow::Move(mask) if !constant[edge.from] => Flow::Move(mask),
+                _ => Flow::Move(Planes::empty()),
+            };
+            let mut planes = vec![Planes::empty(); graph.nodes()];
+            graph.spread(&mut planes, seeds, directions, only_moves);
+            planes
+        };
+        let hinted = spread([&hinted[..], &made, &used].concat(), &[Direction::Forward, Direction::Backward]);
+        Self { made: spread(made, &[Direction::Forward]), used: spread(used, &[Direction::Backward]), hinted }
+    }
+
+    /// What a cell or a parameter holds. Integers show only where nothing else does.
+    pub fn of(&self, node: Node) -> Planes {
+        let kinds = (self.made[node] | self.used[node]).or(self.hinted[node]).or(Planes::RAW);
+        (kinds - Planes::INT).or(kinds)
+    }
+
+    /// What a load or a store finds or leaves in a cell. `value` is the node that it moves.
+    pub fn accessed(&self, cell: Node, data: &InstData, value: Node, ty: Type) -> Planes {
+        let (direct, access) = match data.op {
+            Op::Load(access) => (self.used[value], access),
+            Op::Store(access) => (self.made[value], access),
+            _ => return self.of(cell),
+        };
+        let seen = (direct - Planes::INT).or(self.of(cell));
+        let too_wide = Float::ALL.into_iter().filter(|kind| kind.bits() > ty.bits()).map(Planes::of).collect::<Planes>();
+        match ty.scalar {
+            _ if access.tag == Tag::Int && !direct.has_floats() => Planes::INT,
+            _ if access.tag == Tag::Pointer => Planes::LINK,
+            Scalar::Float(kind) => (seen & Planes::KNOWN_FLOATS).or(Planes::of(kind)),
+            Scalar::Ptr(_) if seen.has_link() || !seen.intersects(Planes::KNOWN_FLOATS) => Planes::LINK,
+            // A narrow integer that the program counts with lies beside the floats and the pointers.
+            Scalar::Int(_) if direct.contains(Planes::INT) && ty.bits() < 64 => (seen - too_wide - Planes::LINK).or(Planes::INT),
+            Scalar::Ptr(_) | Scalar::Int(_) => seen,
+        }
+    }
+}

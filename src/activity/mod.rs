@@ -1,0 +1,293 @@
+//! Finds which values and which bytes of memory carry derivatives, plane by plane.
+//!
+//! A plane is live where it is both *varied*, reached from the inputs, and *useful*, reaching the
+//! outputs. No byte needs a static type: moves carry every plane, and only arithmetic selects one.
+//! An object has a shadow if any of its cells has a live plane. Emits no code.
+
+mod graph;
+mod kinds;
+mod planes;
+
+use cranelift_entity::SecondaryMap;
+
+use self::graph::{Direction, Edge, Flow, Graph, Node};
+pub use self::graph::{moved_arguments, moves_bytes};
+use self::kinds::Kinds;
+pub use self::planes::Planes;
+use crate::analysis::boundary::Boundary;
+use crate::analysis::cells::{Cell, Touch};
+use crate::analysis::places::Memory;
+use crate::analysis::points_to::{Object, Origin};
+use crate::ir::*;
+use crate::refusal::{Reason, Refusal};
+use crate::request::{self, Mode};
+
+/// Who provides an object's shadow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shadow {
+    #[default]
+    None,
+    /// The derivative makes it, and nobody else sees it.
+    Private,
+    /// The caller provides it, or can reach it afterwards.
+    Public,
+}
+
+pub struct Activity<'a> {
+    program: &'a Program,
+    pub memory: &'a Memory,
+    graph: Graph,
+    kinds: Kinds,
+    varied: Vec<Planes>,
+    useful: Vec<Planes>,
+    pub shadows: SecondaryMap<Object, Shadow>,
+}
+
+impl<'a> Activity<'a> {
+    pub fn new(program: &'a Program, memory: &'a Memory, boundary: &Boundary) -> Result<Self, Refusal> {
+        let graph = Graph::new(program, memory);
+        let (kinds, none) = (Kinds::new(program, memory, &graph), vec![Planes::empty(); graph.nodes()]);
+        let mut this = Self { program, memory, graph, kinds, varied: none.clone(), useful: none, shadows: SecondaryMap::new() };
+        let (sources, sinks) = this.seed(boundary);
+        this.spread(sources, sinks);
+        // A shadow makes the links to it live, and a cell with a live link needs a shadow.
+        loop {
+            let (sources, sinks) = this.links();
+            this.spread(sources, sinks);
+            if !this.find_shadows() {
+                break;
+            }
+        }
+        this.check(boundary)?;
+        Ok(this)
+    }
+
+    fn node(&self, id: FuncId, value: Value) -> Node {
+        self.memory.points_to.vars.of(id, value)
+    }
+
+    fn live(&self, node: Node) -> Planes {
+        (self.varied[node] & self.useful[node]) - Planes::INT
+    }
+
+    pub fn of(&self, id: FuncId, value: Value) -> Planes {
+        self.live(self.node(id, value))
+    }
+
+    pub fn shadow_of(&self, cell: Cell) -> Shadow {
+        self.shadows[self.memory.cells.owners[cell]]
+    }
+
+    /// The planes of a cell that an access must keep up to date.
+    pub fn held(&self, cell: Cell, id: FuncId, inst: Inst) -> Planes {
+        match self.shadow_of(cell) {
+            Shadow::Public => self.public_planes(self.graph.cell(cell), (id, inst)),
+            Shadow::Private => self.live(self.graph.cell(cell)),
+            Shadow::None => Planes::empty(),
+        }
+    }
+
+    /// Whether a cell is one for which the caller may, or may not, have provided a shadow.
+    pub fn may_lack_shadow(&self, cell: Cell) -> bool {
+        let origin = self.memory.points_to.objects[self.memory.cells.owners[cell]].origin;
+        self.shadow_of(cell) == Shadow::Public && matches!(origin, Origin::Behind(..))
+    }
+
+    /// Whether a derivative is ever loaded from a cell.
+    pub fn is_read(&self, cell: Cell) -> bool {
+        let node = self.graph.cell(cell);
+        self.graph.leaving(node).any(|edge| self.live(edge.to).has_floats())
+    }
+
+    fn public_planes(&self, cell: Node, (id, inst): (FuncId, Inst)) -> Planes {
+        let (func, data) = (&self.program.funcs[id], &self.program.funcs[id][inst]);
+        match data.op {
+            Op::Load(_) | Op::Store(_) => {
+                let value = *data.results.first().unwrap_or_else(|| &data.args[1]);
+                self.kinds.accessed(cell, data, self.node(id, value), func.ty(value))
+            }
+            _ => self.kinds.of(cell),
+        }
+    }
+
+    /// Marks the caller's shadows, and gives the planes that enter and leave the root.
+    #[expect(clippy::type_complexity, reason = "sources and sinks")]
+    fn seed(&mut self, boundary: &Boundary) -> (Vec<(Node, Planes)>, Vec<(Node, Planes)>) {
+        let (root, points_to) = (&self.program.funcs[Program::ROOT], &self.memory.points_to);
+        let (mut sources, mut sinks, mut public) = (Vec::new(), Vec::new(), Vec::new());
+        let by_value = |node: Node, ty: Type| match ty.scalar {
+            Scalar::Float(kind) => (self.kinds.of(node) & Planes::KNOWN_FLOATS).or(Planes::of(kind)),
+            _ => self.kinds.of(node) & Planes::FLOATS,
+        };
+        for (&param, input) in root.params().iter().zip(&boundary.inputs) {
+            let (node, ty) = (self.node(Program::ROOT, param), root.ty(param));
+            if is_shadow_pointer(ty, input.activity, boundary.mode) {
+                public.extend(self.memory.objects_of(Program::ROOT, param));
+                sources.push((node, Planes::LINK));
+            } else if is_differentiated(ty, input.activity, boundary.mode) {
+                sources.push((node, by_value(node, ty)));
+            }
+        }
+        for &value in root.returns().iter().filter(|_| boundary.active_result) {
+            let node = self.node(Program::ROOT, value);
+            if !root.ty(value).is_ptr() {
+                sinks.push((node, by_value(node, root.ty(value))));
+            } else if boundary.mode == Mode::Forward {
+                let allocated = |&object: &Object| matches!(points_to.objects[object].origin, Origin::Allocated(..));
+                public.extend(self.memory.objects_of(Program::ROOT, value).filter(allocated));
+                sinks.push((node, Planes::LINK));
+            }
+        }
+        let duplicated = |object| matches!(points_to.source(object).0, Origin::Argument(k) if boundary.inputs[k].activity.has_shadow());
+        for object in points_to.reachable(public) {
+            if duplicated(object) || matches!(points_to.objects[object].origin, Origin::Allocated(..)) {
+                self.shadows[object] = Shadow::Public;
+                let cells = self.memory.cells.of(object).map(|cell| (self.graph.cell(cell), Planes::all()));
+                sources.extend(cells.clone());
+                sinks.extend(cells);
+            }
+        }
+        (sources, sinks)
+    }
+
+    /// What passes along an edge, given what the caller's memory is known to hold.
+    fn flow(&self, edge: &Edge) -> Flow {
+        let mask = |node: Node| match self.graph.as_cell(node) {
+            Some(cell) if self.shadow_of(cell) == Shadow::Public => self.public_planes(node, edge.site),
+            _ => Planes::all(),
+        };
+        match edge.flow {
+            Flow::Move(planes) => Flow::Move(planes & mask(edge.from) & mask(edge.to)),
+            Flow::Convert(from, to) => Flow::Convert(from & mask(edge.from), to & mask(edge.to)),
+        }
+    }
+
+    fn spread(&mut self, sources: Vec<(Node, Planes)>, sinks: Vec<(Node, Planes)>) {
+        let (mut varied, mut useful) = (std::mem::take(&mut self.varied), std::mem::take(&mut self.useful));
+        self.graph.spread(&mut varied, sources, &[Direction::Forward], |edge| self.flow(edge));
+        self.graph.spread(&mut useful, sinks, &[Direction::Backward], |edge| self.flow(edge));
+        (self.varied, self.useful) = (varied, useful);
+    }
+
+    /// Gives shadows to the objects that we can, where a plane is live. Says whether any was new.
+    fn find_shadows(&mut self) -> bool {
+        let mut changed = false;
+        for (object, data) in &self.memory.points_to.objects {
+            let ours = match data.origin {
+                Origin::Allocated(..) => true,
+                Origin::Global(symbol) => matches!(self.program.symbols[symbol].kind, SymbolKind::Variable { size: 1.., .. }),
+                Origin::Argument(_) | Origin::Behind(..) | Origin::World => false,
+            };
+            let live = || self.memory.cells.of(object).any(|cell| !self.live(self.graph.cell(cell)).is_empty());
+            if ours && self.shadows[object] == Shadow::None && live() {
+                self.shadows[object] = Shadow::Private;
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    /// The values at which links to shadows arise, and the addresses whose links are needed.
+    #[expect(clippy::type_complexity, reason = "sources and sinks")]
+    fn links(&self) -> (Vec<(Node, Planes)>, Vec<(Node, Planes)>) {
+        let (mut sources, mut sinks) = (Vec::new(), Vec::new());
+        for (id, func) in &self.program.funcs {
+            let addresses = func.values.keys().filter(|&value| matches!(func.as_const(value), Some(Const::Address(_))));
+            sources.extend(addresses.filter(|&value| self.is_shadowed(id, value)).map(|value| self.node(id, value)));
+        }
+        for (id, func, inst) in self.program.insts() {
+            let data = &func[inst];
+            let touch = Touch::of(&self.memory.points_to, id, func, inst);
+            let live = |touch: &Touch| self.memory.cells.touched(touch, &touch.at).into_iter().any(|cell| !self.held(cell, id, inst).is_empty());
+            let needed = match data.op {
+                Op::Alloc(_) if self.is_shadowed(id, data.results[0]) => {
+                    sources.push(self.node(id, data.results[0]));
+                    0
+                }
+                Op::Free(_) => usize::from(self.is_shadowed(id, data.args[0])),
+                Op::Load(_) => usize::from(!self.of(id, data.results[0]).is_empty()),
+                Op::Store(_) | Op::Fill(_) if touch.as_ref().is_some_and(live) => 1,
+                Op::Copy { .. } if touch.as_ref().is_some_and(live) => 2,
+                _ => 0,
+            };
+            sinks.extend(data.args[..needed].iter().map(|&address| self.node(id, address)));
+        }
+        let as_links = |nodes: Vec<Node>| nodes.into_iter().map(|node| (node, Planes::LINK)).collect();
+        (as_links(sources), as_links(sinks))
+    }
+
+    /// Whether a value may point to an object with a shadow.
+    pub fn is_shadowed(&self, id: FuncId, value: Value) -> bool {
+        self.memory.objects_of(id, value).any(|object| self.shadows[object] != Shadow::None)
+    }
+
+    /// Whether a pointer that has a link may yet, at run time, point to constant data. The caller
+    /// says so with a null or an equal pointer in a shadow.
+    pub fn may_be_constant(&self, id: FuncId, value: Value) -> bool {
+        let is_behind = |object: Object| matches!(self.memory.points_to.objects[object].origin, Origin::Behind(..));
+        self.memory.objects_of(id, value).any(|object| self.shadows[object] == Shadow::None || is_behind(object))
+    }
+
+    /// Refuses where a live derivative would pass through something that cannot carry it.
+    fn check(&self, boundary: &Boundary) -> Result<(), Refusal> {
+        let world = self.graph.world(self.memory);
+        if self.live(world).has_floats() {
+            return Err(self.blame_unknown_code());
+        }
+        let points_to = &self.memory.points_to;
+        let is_constant = |cell: Cell| {
+            let origin = points_to.objects[self.memory.cells.owners[cell]].origin;
+            self.shadow_of(cell) == Shadow::None && !matches!(origin, Origin::Allocated(..) | Origin::World)
+        };
+        // The caller's constant memory may overlap in any way, unless an argument is exclusive.
+        let may_overlap = |cell: Cell| match points_to.objects[self.memory.cells.owners[cell]].origin {
+            Origin::Argument(k) => !boundary.inputs[k].exclusive,
+            origin => matches!(origin, Origin::Behind(..)),
+        };
+        let cells = || (0..self.memory.cells.owners.len()).filter(|&cell| is_constant(cell));
+        let read: Planes = cells().filter(|&cell| may_overlap(cell)).map(|cell| self.useful[self.graph.cell(cell)] & Planes::FLOATS).collect();
+        for cell in cells() {
+            let node = self.graph.cell(cell);
+            let lost = self.live(node) | if may_overlap(cell) { self.varied[node] & read } else { Planes::empty() };
+            if let Some(edge) = self.graph.arriving(node).find(|edge| self.varied[edge.from].intersects(lost)) {
+                return Err(self.refuse(Reason::ActiveInConstant, edge.site));
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the unknown call that is given derivatives or, failing that, the first.
+    fn blame_unknown_code(&self) -> Refusal {
+        let is_varied = |node: Node| self.varied[node].has_floats();
+        let mut calls: Vec<_> = (self.program.insts())
+            .filter_map(|(id, func, inst)| match func[inst].op {
+                Op::Opaque { handle, effect: Effect::Unknown } => Some((id, inst, handle)),
+                _ => None,
+            })
+            .collect();
+        calls.sort_by_cached_key(|&(id, inst, _)| {
+            let (data, points_to) = (&self.program.funcs[id][inst], &self.memory.points_to);
+            let reached = points_to.reachable(data.args.iter().flat_map(|&arg| self.memory.objects_of(id, arg)));
+            let gives = data.results.iter().any(|&value| self.useful[self.node(id, value)].has_floats());
+            let takes = data.args.iter().any(|&arg| is_varied(self.node(id, arg)));
+            let reaches = reached.into_iter().any(|object| self.shadows[object] != Shadow::None);
+            (!(takes || reaches), !gives)
+        });
+        let (id, inst, handle) = calls[0];
+        self.refuse(self.program.obstacles[&handle].clone(), (id, inst))
+    }
+
+    pub fn refuse(&self, reason: Reason, (id, inst): (FuncId, Inst)) -> Refusal {
+        self.program.refuse(reason, self.program.funcs[id][inst].loc)
+    }
+}
+
+/// Whether the shadow that comes with a parameter of the root is a link.
+pub fn is_shadow_pointer(ty: Type, activity: request::Activity, mode: Mode) -> bool {
+    activity.has_shadow() && (ty.is_ptr() || (ty == Type::I64 && mode == Mode::Reverse))
+}
+
+/// Whether a parameter of the root has a tangent, or an adjoint.
+pub fn is_differentiated(ty: Type, activity: request::Activity, mode: Mode) -> bool {
+    activity == request::Activity::Active || (activity.has_shadow() && mode == Mode::Forward && !ty.is_ptr())
+}

@@ -1,0 +1,12 @@
+//! Facts about programs. Nothing here changes code or knows what a derivative is.
+
+pub mod affine;
+pub mod boundary;
+pub mod calls;
+pub mod cells;
+pub mod congruence;
+pub mod demand;
+pub mod effects;
+pub mod flow;
+pub mod places;
+pub mod points_to;

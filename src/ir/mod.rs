@@ -1,0 +1,23 @@
+//! A small, structured SSA form. It knows nothing of LLVM or of how derivatives are chosen.
+//!
+//! A function is a tree of regions. A value is a scalar or a vector, and is visible in the rest of
+//! its region and in the regions nested there. Aggregates do not exist: each member is a value.
+
+mod builder;
+mod func;
+mod math;
+mod op;
+mod place;
+mod print;
+mod program;
+mod types;
+mod verify;
+
+pub use builder::Builder;
+pub use func::{Carried, Const, Def, Func, Inst, InstData, Region, Role, Value, Values, masked};
+pub use math::Math;
+pub use op::*;
+pub use place::{Class, Classes, Place};
+pub use program::{FuncId, Handle, Loc, Program, Symbol, SymbolData, SymbolKind};
+pub use types::{Float, Scalar, Type};
+pub use verify::verify;

@@ -1,0 +1,292 @@
+//! The operations. Each variant's comment gives its arguments and, after the arrow, its results.
+
+use std::rc::Rc;
+
+use super::{Float, FuncId, Handle, Math, Symbol};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// `a, b -> c`
+    Int(IntOp, Wrap),
+    /// `a, b -> bool`
+    Compare(Predicate),
+    /// `a -> b`
+    Cast(Cast),
+    Math(Math, FastMath),
+    /// `a, b -> a * b`, which is zero if either factor is, whatever the other.
+    Scale,
+    /// `a, b -> a + b` on bits that hold floats of the given kind. Where one side's bits are zero
+    /// the other's are kept. With no kind, the program stops unless one side is zero.
+    Merge(Option<Float>),
+    /// `a -> 0`. Stands for the derivative of integer arithmetic: the program stops unless `a` is zero.
+    Vanish,
+    /// `condition, a, b -> c`
+    Select,
+    /// `a -> b`, as LLVM's.
+    Freeze,
+    /// `vector, index -> element`
+    Extract,
+    /// `vector, element, index -> vector`
+    Insert,
+    /// `a, b -> c`: picks lanes of `a` followed by `b`. `None` is any value.
+    Shuffle(Rc<[Option<u32>]>),
+    /// `pointer, bytes -> pointer`
+    Offset { in_bounds: bool },
+    /// `pointer -> value`
+    Load(Access),
+    /// `pointer, value`
+    Store(Access),
+    /// `pointer, value`: adds to memory, as `Merge` does. Accumulations commute with one another.
+    Accumulate(Access, Option<Float>),
+    /// `pointer, old value` or `pointer, old copy, bytes`. Does nothing; its reverse puts back what
+    /// the instruction before it overwrote.
+    Undo(Access),
+    /// `to, from, bytes`
+    Copy { access: Access, may_overlap: bool },
+    /// `to, byte, bytes`
+    Fill(Access),
+    /// `bytes -> pointer`; for the heap, the allocator's own arguments.
+    Alloc(Storage),
+    /// `pointer -> bytes`: how much of a heap block can be used, which may be more than was asked for.
+    Capacity,
+    /// `pointer`, then the deallocator's other arguments.
+    Free(Release),
+    /// Calls a function of the program. A region, if any, runs when the callee unwinds. `site` is
+    /// the user's call, where there was one.
+    Call { callee: FuncId, site: Option<Handle> },
+    /// An instruction that is cloned, not modelled. A region, if any, runs when it unwinds.
+    Opaque { handle: Handle, effect: Effect },
+    /// `condition -> what the chosen one of two regions yields`
+    If,
+    /// `count, initial.. -> final..`. The body takes `index, carried..` and yields `carried..`.
+    For,
+    /// `initial.. -> trips, final..`. The body takes `index, carried..`, runs at least once, and
+    /// yields `again, carried..`.
+    While,
+    /// `values..`: leaves for code that never returns, which may use the values. It has no reverse.
+    Exit { cold: Handle, reads_memory: bool },
+    /// Ends the program with a message.
+    Stop(Fault),
+}
+
+impl Op {
+    /// Whether the results depend on the arguments alone, and nothing else happens.
+    pub fn is_pure(&self) -> bool {
+        use Op::*;
+        match self {
+            Int(..) | Compare(_) | Cast(_) | Math(..) | Scale | Merge(_) | Select | Freeze => true,
+            Extract | Insert | Shuffle(_) | Offset { .. } => true,
+            Opaque { effect, .. } => *effect == Effect::Pure,
+            Vanish | Load(_) | Store(_) | Accumulate(..) | Copy { .. } | Fill(_) | Alloc(_) | Free(_) => false,
+            Undo(_) | Capacity | Call { .. } | If | For | While | Exit { .. } | Stop(_) => false,
+        }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self, Self::For | Self::While)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    Shl,
+    LShr,
+    AShr,
+    And,
+    Or,
+    Xor,
+}
+
+bitflags::bitflags! {
+    /// What the source promises of an integer operation.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Wrap: u8 {
+        const NSW = 1;
+        const NUW = 2;
+        const EXACT = 4;
+        const DISJOINT = 8;
+    }
+
+    /// The freedoms of a float operation, with LLVM's numbering.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct FastMath: u8 {
+        const REASSOC = 1;
+        const NO_NANS = 2;
+        const NO_INFS = 4;
+        const NO_SIGNED_ZEROS = 8;
+        const RECIPROCAL = 16;
+        const CONTRACT = 32;
+        const APPROXIMATE = 64;
+        /// Ours: a library routine may be replaced by its vector version.
+        const VECTOR = 128;
+    }
+}
+
+impl FastMath {
+    /// What partials, tangents and adjoints may do.
+    pub const DERIVATIVE: Self = Self::REASSOC.union(Self::NO_SIGNED_ZEROS).union(Self::CONTRACT);
+}
+
+/// A comparison, as the set of outcomes for which it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Predicate {
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+    /// For floats: whether it holds when an operand is NaN.
+    pub unordered: bool,
+    /// For integers.
+    pub signed: bool,
+}
+
+impl Predicate {
+    const NEVER: Self = Self { less: false, equal: false, greater: false, unordered: false, signed: false };
+    pub const EQ: Self = Self { equal: true, ..Self::NEVER };
+    pub const NE: Self = Self::EQ.negated();
+    pub const LT: Self = Self { less: true, ..Self::NEVER };
+    pub const GT: Self = Self { greater: true, ..Self::NEVER };
+    pub const LE: Self = Self { equal: true, ..Self::LT };
+    pub const UNORDERED: Self = Self { unordered: true, ..Self::NEVER };
+
+    pub const fn negated(self) -> Self {
+        Self { less: !self.less, equal: !self.equal, greater: !self.greater, unordered: !self.unordered, ..self }
+    }
+
+    /// The same test with its operands exchanged.
+    pub const fn swapped(self) -> Self {
+        Self { less: self.greater, greater: self.less, ..self }
+    }
+
+    pub const fn signed(self) -> Self {
+        Self { signed: true, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cast {
+    Trunc,
+    ZExt,
+    SExt,
+    FloatTrunc,
+    FloatExt,
+    FloatToUInt,
+    FloatToSInt,
+    UIntToFloat,
+    SIntToFloat,
+    PtrToInt,
+    IntToPtr,
+    Bits,
+    AddrSpace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub align: u32,
+    pub volatile: bool,
+    /// LLVM's number for the atomic ordering; zero for none.
+    pub ordering: u8,
+    /// What the source language says that the bytes hold.
+    pub tag: Tag,
+}
+
+impl Access {
+    pub fn aligned(align: u64) -> Self {
+        Self { align: align as u32, volatile: false, ordering: 0, tag: Tag::Any }
+    }
+
+    /// Whether the access must happen exactly once, where it stands.
+    pub fn is_pinned(self) -> bool {
+        self.volatile || self.ordering != 0
+    }
+}
+
+/// Accesses with different tags, other than `Any`, do not overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tag {
+    Any,
+    Int,
+    Pointer,
+    Float(Float),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// Lives until the function returns.
+    Stack { align: u32 },
+    /// Lives until the request ends.
+    Tape { align: u32 },
+    /// Lives until it is freed, or until the request ends.
+    Scoped,
+    Heap { call: Handle, allocator: Allocator },
+}
+
+/// How to read the call of an allocator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Allocator {
+    /// The arguments whose product is the size.
+    pub size: &'static [usize],
+    pub zeroed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Release {
+    /// Calls the deallocator.
+    Now(Symbol),
+    /// Calls the deallocator when the request ends.
+    Deferred(Symbol),
+    /// Frees `Storage::Scoped`.
+    Scoped,
+}
+
+/// What an opaque instruction may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Effect {
+    /// Computes its results from its arguments. Their derivative is unknown.
+    Pure,
+    /// Reads what its arguments point to, and may act on the outside world, as printing does.
+    /// No derivative and no pointer passes through it.
+    Observe,
+    /// Also overwrites what the given argument points to, with bytes that are not floats or pointers.
+    Write(usize),
+    /// Reads and writes the places given with it, and does nothing else.
+    Confined,
+    /// Acts on no memory of the program, but must stay in its place.
+    Fence,
+    /// Opens or closes the tape's scope for a request.
+    TapeScope,
+    /// Anything, to all memory that it can reach.
+    Unknown,
+}
+
+/// Why a derivative stops at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fault {
+    CaughtInside,
+    FloatBits,
+    UnknownLanes,
+    ActiveInConstant,
+}
+
+impl Fault {
+    pub fn message(self) -> &'static str {
+        match self {
+            Self::CaughtInside => "an exception was caught inside the function; catch it outside the request",
+            Self::FloatBits => {
+                "integer arithmetic changed the bits of an active float; use a function of the maths library"
+            }
+            Self::UnknownLanes => {
+                "cannot tell which of the copied bytes are floats; copy the fields one by one, each with its own type"
+            }
+            Self::ActiveInConstant => {
+                "an active value was stored through a pointer with no shadow; give that memory a shadow"
+            }
+        }
+    }
+}

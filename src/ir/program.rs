@@ -1,0 +1,97 @@
+//! The functions of one request, and the globals and source locations that they name.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use indexmap::IndexSet;
+
+use super::{Class, Classes, Func, Inst, Op};
+use crate::refusal::{Location, Reason, Refusal};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "fn");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Symbol(u32);
+entity_impl!(Symbol, "sym");
+
+/// Something that only the bridge to LLVM can read.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Handle(u32);
+entity_impl!(Handle, "#");
+
+/// An index into [`Program::locations`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Loc(pub u32);
+
+#[derive(Clone, Debug)]
+pub struct SymbolData {
+    pub name: String,
+    pub kind: SymbolKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum SymbolKind {
+    Function,
+    /// Memory that nothing writes, with the offset, target and addend of each address in it.
+    Constant { addresses: Vec<(i64, Symbol, i64)> },
+    /// `local` where code outside the module cannot name it.
+    Variable { size: u64, local: bool },
+    /// The shadow of a variable.
+    Shadow(Symbol),
+}
+
+#[derive(Clone, Default)]
+pub struct Program {
+    /// The first is the root: the target of the request.
+    pub funcs: PrimaryMap<FuncId, Func>,
+    pub symbols: PrimaryMap<Symbol, SymbolData>,
+    pub locations: IndexSet<Location>,
+    /// What to say about each opaque instruction if a derivative has to pass through it.
+    pub obstacles: rustc_hash::FxHashMap<Handle, Reason>,
+    /// The number of memory classes.
+    pub classes: usize,
+    /// The classes that the caller can see afterwards.
+    pub visible: Classes,
+}
+
+impl Program {
+    pub const ROOT: FuncId = FuncId(0);
+
+    pub fn new_class(&mut self) -> Class {
+        self.classes += 1;
+        self.classes - 1
+    }
+
+    /// Every instruction of every function that the root can reach, outer ones first.
+    pub fn insts(&self) -> impl Iterator<Item = (FuncId, &Func, Inst)> {
+        let each = move |id| self.funcs[id].walk().into_iter().map(move |inst| (id, &self.funcs[id], inst));
+        self.reached().into_iter().flat_map(each)
+    }
+
+    /// The calls in a function, each with its callee.
+    pub fn calls(&self, id: FuncId) -> impl Iterator<Item = (Inst, FuncId)> + '_ {
+        let func = &self.funcs[id];
+        func.walk().into_iter().filter_map(|inst| match func[inst].op {
+            Op::Call { callee, .. } => Some((inst, callee)),
+            _ => None,
+        })
+    }
+
+    /// The functions that the root can reach, each after a caller of it.
+    pub fn reached(&self) -> Vec<FuncId> {
+        let (mut found, mut done) = (IndexSet::from([Self::ROOT]), 0);
+        while let Some(&id) = found.get_index(done) {
+            found.extend(self.calls(id).map(|(_, callee)| callee));
+            done += 1;
+        }
+        found.into_iter().collect()
+    }
+
+    pub fn location(&self, loc: Loc) -> &Location {
+        &self.locations[loc.0 as usize]
+    }
+
+    pub fn refuse(&self, reason: Reason, loc: Loc) -> Refusal {
+        Refusal { reason, at: self.location(loc).clone() }
+    }
+}

@@ -1,0 +1,196 @@
+//! Lowers the operations that compute one value from others.
+
+use llvm_sys::core::*;
+
+use super::Lowerer;
+use crate::ir::*;
+use crate::llvm::bridge::{self, CASTS, FLOAT_OPS, INT_OPS};
+use crate::llvm::pseudo;
+use crate::llvm::raw::{NO_NAME, Opcode, Slot, Ty, Val};
+use crate::passes::Purpose;
+use crate::rules::library;
+
+/// The attribute that lists the vector versions of a call.
+pub const VECTOR_VARIANTS: &str = "vector-function-abi-variant";
+
+fn with_flags(inst: Val, flags: FastMath) -> Val {
+    if inst.is_instruction() && unsafe { LLVMCanValueUseFastMathFlags(inst.0) } != 0 {
+        unsafe { LLVMSetFastMathFlags(inst.0, (flags - FastMath::VECTOR).bits().into()) };
+    }
+    inst
+}
+
+impl Lowerer<'_, '_> {
+    pub(super) fn compute(&mut self, data: &InstData, args: &[Val]) -> Val {
+        let (raw, ty) = (self.emit.raw, self.func.ty(data.results[0]));
+        match &data.op {
+            Op::Int(op, wrap) => {
+                let result = self.emit.binary(INT_OPS.lower(*op).expect("the table is whole"), args[0], args[1]);
+                let setters: [(_, unsafe extern "C" fn(_, _)); 4] =
+                    [(Wrap::NSW, LLVMSetNSW), (Wrap::NUW, LLVMSetNUW), (Wrap::EXACT, LLVMSetExact), (Wrap::DISJOINT, LLVMSetIsDisjoint)];
+                for (_, set) in setters.into_iter().filter(|setter| wrap.contains(setter.0) && result.is_instruction()) {
+                    unsafe { set(result.0, 1) };
+                }
+                result
+            }
+            Op::Compare(predicate) => self.compare(*predicate, args[0], args[1]),
+            Op::Cast(cast) => self.emit.cast(CASTS.lower(*cast).expect("the table is whole"), args[0], self.ty(ty)),
+            Op::Math(math, flags) => self.math(*math, *flags, args, ty),
+            Op::Scale => self.scale(data, args, ty),
+            Op::Merge(lanes) => self.merge(ty, *lanes, args[0], args[1], data.loc),
+            Op::Vanish => {
+                let any = self.is_nonzero(args[0], self.func.ty(data.args[0]));
+                self.stop_if(any, Fault::FloatBits, data.loc);
+                self.ty(ty).zero()
+            }
+            Op::Select => self.emit.select(args[0], args[1], args[2]),
+            Op::Freeze => Val(unsafe { LLVMBuildFreeze(raw, args[0].0, NO_NAME) }),
+            Op::Extract => self.emit.lane(args[0], args[1]),
+            Op::Insert => self.emit.with_lane(args[0], args[1], args[2]),
+            Op::Shuffle(mask) => unsafe {
+                let int = self.ty(Type::I32);
+                let mut mask: Vec<_> = mask.iter().map(|lane| lane.map_or(int.poison(), |lane| int.const_int(lane.into())).0).collect();
+                let mask = LLVMConstVector(mask.as_mut_ptr(), mask.len() as u32);
+                Val(LLVMBuildShuffleVector(raw, args[0].0, args[1].0, mask, NO_NAME))
+            },
+            Op::Offset { in_bounds } => {
+                let address = self.emit.offset(args[0], args[1]);
+                if *in_bounds && address.is_instruction() {
+                    unsafe { LLVMSetIsInBounds(address.0, 1) };
+                }
+                address
+            }
+            other => unreachable!("{other:?} is no arithmetic"),
+        }
+    }
+
+    fn compare(&self, predicate: Predicate, a: Val, b: Val) -> Val {
+        Val(if a.ty().is_float() {
+            unsafe { LLVMBuildFCmp(self.emit.raw, bridge::lower_float_predicate(predicate), a.0, b.0, NO_NAME) }
+        } else {
+            unsafe { LLVMBuildICmp(self.emit.raw, bridge::lower_int_predicate(predicate), a.0, b.0, NO_NAME) }
+        })
+    }
+
+    pub(super) fn reinterpret(&self, value: Val, ty: Type) -> Val {
+        self.emit.cast(Opcode::LLVMBitCast, value, self.ty(ty))
+    }
+
+    pub(super) fn is_nonzero(&self, value: Val, ty: Type) -> Val {
+        let bits = self.reinterpret(value, Type::int(ty.bits()));
+        self.compare(Predicate::NE, bits, bits.ty().zero())
+    }
+
+    fn scale(&mut self, data: &InstData, args: &[Val], ty: Type) -> Val {
+        let ordinary = |&factor: &Value| self.func.as_float(factor).is_some_and(f64::is_normal);
+        if data.args.iter().any(ordinary) {
+            return self.math(Math::Mul, FastMath::DERIVATIVE, args, ty);
+        }
+        if self.shared.purpose == Purpose::Nested {
+            return pseudo::call_pure(&self.emit, pseudo::SCALE, args[0].ty(), args);
+        }
+        let zero = args[0].ty().zero();
+        let [a, b] = [0, 1].map(|k| self.compare(Predicate::NE, args[k], zero));
+        let product = self.math(Math::Mul, FastMath::DERIVATIVE, args, ty);
+        with_flags(self.emit.select(self.emit.binary(Opcode::LLVMAnd, a, b), product, zero), FastMath::NO_SIGNED_ZEROS)
+    }
+
+    pub(super) fn merge(&mut self, ty: Type, lanes: Option<Float>, a: Val, b: Val, loc: Loc) -> Val {
+        let Some(floats) = lanes.and_then(|kind| ty.as_lanes_of(kind)) else {
+            let (a, b) = (self.reinterpret(a, Type::int(ty.bits())), self.reinterpret(b, Type::int(ty.bits())));
+            // Sides that use different bytes hold different floats.
+            let bytes = Type { lanes: Some(ty.bits().div_ceil(8)), ..Type::BYTE };
+            let whole = if ty.bits().is_multiple_of(32) { Type { lanes: Some(ty.bits() / 32), ..Type::I32 } } else { bytes };
+            let [in_a, in_b] = [a, b].map(|side| self.compare(Predicate::NE, self.reinterpret(side, whole), self.ty(whole).zero()));
+            let clash = self.is_nonzero(self.emit.binary(Opcode::LLVMAnd, in_a, in_b), whole.of(Scalar::Int(1)));
+            self.stop_if(clash, Fault::UnknownLanes, loc);
+            return self.reinterpret(self.emit.binary(Opcode::LLVMOr, a, b), ty);
+        };
+        let (a, b) = (self.reinterpret(a, floats), self.reinterpret(b, floats));
+        let mut sum = self.math(Math::Add, FastMath::DERIVATIVE, &[a, b], floats);
+        if floats != ty && self.shared.purpose == Purpose::Final {
+            for (side, other) in [(a, b), (b, a)] {
+                let bits = self.reinterpret(side, floats.as_ints());
+                sum = self.emit.select(self.compare(Predicate::EQ, bits, bits.ty().zero()), other, sum);
+            }
+        }
+        self.reinterpret(sum, ty)
+    }
+
+    fn math(&mut self, math: Math, flags: FastMath, args: &[Val], ty: Type) -> Val {
+        let result = match (FLOAT_OPS.lower(math), library::intrinsic_of(math)) {
+            (Some(Opcode::LLVMFNeg), _) => Val(unsafe { LLVMBuildFNeg(self.emit.raw, args[0].0, NO_NAME) }),
+            (Some(opcode), _) => self.emit.binary(opcode, args[0], args[1]),
+            (_, Some(name)) if !(self.shared.on_gpu() && math.is_routine()) => self.intrinsic(name, args),
+            _ => self.routine(math, args, ty),
+        };
+        if flags.contains(FastMath::VECTOR) && result.is_call() && self.shared.purpose == Purpose::Final {
+            self.offer_vector_versions(result, math, ty);
+        }
+        with_flags(result, flags)
+    }
+
+    fn intrinsic(&self, name: &str, args: &[Val]) -> Val {
+        let name = format!("llvm.{name}");
+        let mut types: Vec<_> = args.iter().map(|arg| arg.ty().0).collect();
+        types.dedup();
+        let function = unsafe {
+            let id = LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len());
+            LLVMGetIntrinsicDeclaration(self.shared.module.0, id, types.as_mut_ptr(), types.len())
+        };
+        self.emit.call(Val(function), args)
+    }
+
+    /// Calls the maths library, which knows scalars of three widths.
+    fn routine(&mut self, math: Math, args: &[Val], ty: Type) -> Val {
+        if let Some(lanes) = ty.lanes {
+            return (0..lanes.into()).fold(self.ty(ty).poison(), |vector, lane| {
+                let index = self.ty(Type::I64).const_int(lane);
+                let args: Vec<_> = args.iter().map(|&arg| if arg.ty().is_vector() { self.emit.lane(arg, index) } else { arg }).collect();
+                let result = self.routine(math, &args, ty.element());
+                self.emit.with_lane(vector, result, index)
+            });
+        }
+        let suffix = match ty.as_float() {
+            Some(Float::Single) => "f",
+            Some(Float::Double) => "",
+            Some(Float::X87 | Float::Quad) => "l",
+            _ => {
+                let single = Type::float(Float::Single);
+                let widen = |&arg: &Val| if arg.ty().is_float() { self.emit.cast(Opcode::LLVMFPExt, arg, self.ty(single)) } else { arg };
+                let result = self.routine(math, &args.iter().map(widen).collect::<Vec<_>>(), single);
+                return self.emit.cast(Opcode::LLVMFPTrunc, result, self.ty(ty));
+            }
+        };
+        let prefix = if self.shared.on_gpu() { "__nv_" } else { "" };
+        let call = self.emit.call_named(&format!("{prefix}{}{suffix}", math.name()), self.ty(ty), args);
+        ["memory", "nounwind", "willreturn"].into_iter().for_each(|name| call.add_attribute(Slot::Function, name, 0));
+        call
+    }
+
+    /// Lets the vectoriser call glibc's libmvec, at each width that the function's processor has.
+    fn offer_vector_versions(&self, call: Val, math: Math, ty: Type) {
+        let module = self.shared.module;
+        let triple = module.triple();
+        let suffix = match ty {
+            _ if !(triple.starts_with("x86_64") && triple.ends_with("linux-gnu") && library::has_vector_version(math)) => return,
+            _ if ty == Type::float(Float::Double) => "",
+            _ if ty == Type::float(Float::Single) => "f",
+            _ => return,
+        };
+        let features = self.emit.block().function().string_attribute("target-features").unwrap_or_default();
+        let params = "v".repeat(math.arity());
+        let mut versions = Vec::new();
+        for (feature, letter, bits) in [("+sse2", 'b', 128), ("+avx2", 'd', 256), ("+avx512f", 'e', 512)] {
+            if bits == 128 || features.split(',').any(|present| present == feature) {
+                let lanes = bits / ty.bits();
+                let name = format!("_ZGV{letter}N{lanes}{params}_{}{suffix}", math.name());
+                let vector = self.ty(Type { lanes: Some(lanes), ..ty });
+                let function = module.declare(&name, Ty::function(vector, &vec![vector; math.arity()]));
+                ["memory", "nounwind", "willreturn"].into_iter().for_each(|name| function.add_attribute(Slot::Function, name, 0));
+                versions.push(format!("_ZGV_LLVM_N{lanes}{params}_{}({name})", call.callee().name()));
+            }
+        }
+        call.add_string_attribute(VECTOR_VARIANTS, &versions.join(","));
+    }
+}

@@ -1,0 +1,123 @@
+//! Lowers accesses to memory, and its allocation.
+
+use llvm_sys::core::*;
+use llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp};
+
+use super::Lowerer;
+use crate::ir::*;
+use crate::llvm::raw::{NO_NAME, Slot, Ty, Val};
+use crate::passes::Purpose;
+
+impl Lowerer<'_, '_> {
+    fn annotate(&self, inst: Val, access: Access, place: &Place) -> Val {
+        inst.set_alignment(access.align);
+        unsafe {
+            LLVMSetVolatile(inst.0, access.volatile.into());
+            // Safety: the number came from LLVM.
+            LLVMSetOrdering(inst.0, std::mem::transmute::<u32, LLVMAtomicOrdering>(access.ordering.into()));
+        }
+        if self.shared.purpose == Purpose::Final {
+            self.shared.tags.apply(inst, place);
+        }
+        inst
+    }
+
+    pub(super) fn access(&mut self, data: &InstData, args: &[Val]) -> Option<Val> {
+        let (raw, to) = (self.emit.raw, args[0]);
+        match data.op {
+            Op::Load(access) => {
+                let load = self.emit.load(self.ty(self.func.ty(data.results[0])), args[0]);
+                return Some(self.annotate(load, access, &data.reads));
+            }
+            Op::Store(access) => _ = self.annotate(self.emit.store(args[1], to), access, &data.writes),
+            Op::Accumulate(access, lanes) => self.accumulate(data, access, lanes, to, args[1]),
+            Op::Copy { access, may_overlap } => {
+                let build = if may_overlap { LLVMBuildMemMove } else { LLVMBuildMemCpy };
+                unsafe { build(raw, to.0, access.align, args[1].0, access.align, args[2].0) };
+            }
+            Op::Fill(access) => _ = unsafe { LLVMBuildMemSet(raw, to.0, args[1].0, args[2].0, access.align) },
+            _ => unreachable!("{:?} is no access", data.op),
+        }
+        None
+    }
+
+    fn accumulate(&mut self, data: &InstData, access: Access, lanes: Option<Float>, to: Val, addend: Val) {
+        let ty = self.func.ty(data.args[1]);
+        if self.shared.on_gpu() && self.shared.program.visible.touches(&data.writes) {
+            return self.accumulate_atomically(ty, lanes, to, addend);
+        }
+        let old = self.annotate(self.emit.load(addend.ty(), to), access, &data.writes);
+        let sum = self.merge(ty, lanes, old, addend, data.loc);
+        self.annotate(self.emit.store(sum, to), access, &data.writes);
+    }
+
+    /// Other threads of the grid may be adding to the same address.
+    fn accumulate_atomically(&mut self, ty: Type, lanes: Option<Float>, to: Val, addend: Val) {
+        let Some(floats) = lanes.and_then(|kind| ty.as_lanes_of(kind)) else {
+            let any = self.is_nonzero(addend, ty);
+            return self.stop_if(any, Fault::UnknownLanes, Loc::default());
+        };
+        let (addend, index_type) = (self.reinterpret(addend, floats), self.ty(Type::I64));
+        for lane in 0..i64::from(floats.lanes.unwrap_or(1)) {
+            let to = self.emit.offset(to, index_type.const_int(lane * floats.element().size() as i64));
+            let part = floats.lanes.map_or(addend, |_| self.emit.lane(addend, index_type.const_int(lane)));
+            let (add, relaxed) = (LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
+            unsafe { LLVMBuildAtomicRMW(self.emit.raw, add, to.0, part.0, relaxed, 0) };
+        }
+    }
+
+    pub(super) fn alloc(&mut self, data: &InstData, storage: Storage, args: &[Val]) -> Val {
+        let module = self.shared.module;
+        match storage {
+            Storage::Heap { call, .. } => self.clone_of(data, call, args)[0],
+            Storage::Stack { align } => {
+                let slot = match args[0].as_int() {
+                    Some(size) if self.func.loops_around(data.parent).next().is_none() => {
+                        self.emit.slot(Ty(unsafe { LLVMArrayType2(module.int(8).0, size as u64) }))
+                    }
+                    _ => Val(unsafe { LLVMBuildArrayAlloca(self.emit.raw, module.int(8).0, args[0].0, NO_NAME) }),
+                };
+                slot.set_alignment(align);
+                slot
+            }
+            Storage::Tape { align } => self.fresh("llgrad_tape_alloc", &[args[0], module.int(64).const_int(align.into())]),
+            Storage::Scoped => self.fresh("llgrad_scoped_alloc", args),
+        }
+    }
+
+    fn support(&mut self, name: &str, result: Ty, args: &[Val]) -> Val {
+        self.shared.uses_tape = true;
+        let call = self.emit.call_named(name, result, args);
+        call.callee().add_attribute(Slot::Function, "nounwind", 0);
+        call
+    }
+
+    /// Calls one of our allocators.
+    fn fresh(&mut self, name: &str, args: &[Val]) -> Val {
+        /// LLVM's encoding of `memory(inaccessiblemem: readwrite)`.
+        const OWN_MEMORY_ONLY: u64 = 3 << 2;
+        let call = self.support(name, self.shared.module.ptr(), args);
+        call.callee().add_attribute(Slot::Return, "noalias", 0);
+        call.callee().add_attribute(Slot::Function, "memory", OWN_MEMORY_ONLY);
+        call
+    }
+
+    pub(super) fn free(&mut self, release: Release, args: &[Val]) {
+        let (void, zero) = (self.shared.module.void(), self.ty(Type::I64).zero());
+        match release {
+            Release::Now(symbol) => {
+                let deallocator = self.shared.global(symbol);
+                let call = self.emit.call(deallocator, args);
+                if deallocator.has_attribute(Slot::Function, "nobuiltin") {
+                    call.add_attribute(Slot::Function, "builtin", 0);
+                }
+            }
+            Release::Deferred(symbol) => {
+                let word = |index: usize| args.get(index).copied().filter(|arg| arg.ty() == zero.ty()).unwrap_or(zero);
+                let args = [self.shared.global(symbol), args[0], word(1), word(2)];
+                self.support("llgrad_defer", void, &args);
+            }
+            Release::Scoped => _ = self.support("llgrad_scoped_free", void, args),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Operations that must cross LLVM's passes unchanged, spelt as calls that LLVM cannot see into.
+
+use llvm_sys::LLVMRealPredicate::{self, *};
+use llvm_sys::core::*;
+
+use super::emit::Emitter;
+use super::raw::{Mod, NO_NAME, Opcode, Slot, Ty, Val};
+
+pub const SCALE: &str = "llgrad.scale.";
+const EQUALITY: &str = "llgrad.fcmp.";
+const EQUALITIES: [(LLVMRealPredicate, &str); 4] =
+    [(LLVMRealOEQ, "oeq"), (LLVMRealUEQ, "ueq"), (LLVMRealONE, "one"), (LLVMRealUNE, "une")];
+
+/// Calls a function that LLVM may move or drop, and of which it knows nothing else.
+pub fn call_pure(emit: &Emitter, prefix: &str, result: Ty, args: &[Val]) -> Val {
+    let call = emit.call_named(&format!("{prefix}{}", args[0].ty()), result, args);
+    for name in ["memory", "nounwind", "willreturn", "speculatable", "nosync", "nofree"] {
+        call.callee().add_attribute(Slot::Function, name, 0);
+    }
+    call
+}
+
+/// Hides tests of floats for equality. Under `x == 1.0` LLVM would replace `x`, and its derivative.
+pub fn hide_equalities(module: Mod, function: Val) {
+    let emit = Emitter::new(module);
+    for test in function.instructions().filter(|inst| inst.opcode() == Some(Opcode::LLVMFCmp)) {
+        let predicate = unsafe { LLVMGetFCmpPredicate(test.0) };
+        if let Some((_, name)) = EQUALITIES.iter().find(|equality| equality.0 == predicate) {
+            emit.before(test);
+            let operands = [test.operand(0), test.operand(1)];
+            test.replace_uses(call_pure(&emit, &format!("{EQUALITY}{name}."), test.ty(), &operands));
+            test.erase();
+        }
+    }
+}
+
+/// The test that a function stands for, if it is a hidden one.
+pub fn hidden_equality(name: &str) -> Option<LLVMRealPredicate> {
+    let name = name.strip_prefix(EQUALITY)?;
+    EQUALITIES.iter().find(|equality| name.starts_with(equality.1)).map(|equality| equality.0)
+}
+
+pub fn reveal_equalities(module: Mod) {
+    let emit = Emitter::new(module);
+    for function in module.functions() {
+        let Some(predicate) = hidden_equality(&function.name()) else { continue };
+        for call in function.users() {
+            emit.before(call);
+            let (a, b) = (call.operand(0).0, call.operand(1).0);
+            call.replace_uses(Val(unsafe { LLVMBuildFCmp(emit.raw, predicate, a, b, NO_NAME) }));
+            call.erase();
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! The module in which derivatives are built: a copy of the user's, so that theirs stays as it was.
+//!
+//! Everything that the user defined is `available_externally` here: it can be read and inlined,
+//! and what is left of it at the end refers to the original.
+
+use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::module::Module;
+use llvm_sys::comdat::LLVMSetComdat;
+use llvm_sys::core::*;
+use rustc_hash::FxHashMap;
+
+use super::emit::Emitter;
+use super::lower::VECTOR_VARIANTS;
+use super::machine::run_passes;
+use super::pseudo;
+use super::raw::{Linkage, Mod, Slot, Val};
+use crate::rules::library::{self, Known};
+
+const SUPPORT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
+const MODELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/models.bc"));
+const MODEL_PREFIX: &str = "llgrad_model_";
+const ANCHOR: &str = "llgrad.anchor";
+
+/// Inlines and simplifies. Nothing here vectorises, or carries a load around a loop, which would
+/// turn a value that the reverse sweep can reload into one that it must save.
+const CLEAN: &str = "globaldce,inferattrs,\
+    function(lower-expect,simplifycfg,sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg),\
+    cgscc(devirt<4>(inline,function(\
+        sroa,early-cse<memssa>,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>,\
+        loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),\
+        simplifycfg,instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),\
+        sroa,gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,jump-threading,\
+        lower-constant-intrinsics,adce,dse,loop-mssa(licm),simplifycfg,instcombine<no-verify-fixpoint>))),\
+    globaldce";
+
+/// Far above LLVM's usual 250: a call that stays hides its scratch memory from SROA.
+const INLINE_THRESHOLD: &str = "1500";
+
+pub struct Workshop<'u, 'ctx> {
+    user: &'u Module<'ctx>,
+    module: Module<'ctx>,
+    pub locals: Locals,
+}
+
+fn globals(module: Mod) -> impl Iterator<Item = Val> {
+    module.functions().chain(module.variables()).chain(module.aliases())
+}
+
+fn parse<'ctx>(bitcode: &[u8], beside: &Module<'ctx>) -> Result<Module<'ctx>, String> {
+    let buffer = MemoryBuffer::create_from_memory_range_copy(&[bitcode, &[0]].concat(), "llgrad");
+    Module::parse_bitcode_from_buffer(&buffer, beside.get_context()).map_err(|error| error.to_string())
+}
+
+/// The functions of a module that get one of our bodies inside a derivative.
+pub fn modelled(module: &Module) -> Vec<Val> {
+    let models = parse(MODELS, module).expect("the models were built for this LLVM");
+    let has_model = |function: &Val| {
+        let name = function.name();
+        let model = Mod::of(&models).function(&format!("{MODEL_PREFIX}{}", library::plain_name(&name)));
+        let from_library = function.is_declaration() || library::plain_name(&name) != name;
+        from_library && model.is_some_and(|model| model.value_type() == function.value_type())
+    };
+    Mod::of(module).functions().filter(has_model).collect()
+}
+
+impl<'u, 'ctx> Workshop<'u, 'ctx> {
+    pub fn new(user: &'u Module<'ctx>) -> Result<Self, String> {
+        let locals = Locals::expose(Mod::of(user));
+        let module = unsafe { Module::new(LLVMCloneModule(user.as_mut_ptr())) };
+        let workshop = Self { user, module, locals };
+        workshop.disown();
+        workshop.add_models()?;
+        Ok(workshop)
+    }
+
+    pub fn raw(&self) -> Mod {
+        Mod::of(&self.module)
+    }
+
+    fn disown(&self) {
+        let module = self.raw();
+        self.module.set_inline_assembly("");
+        for alias in module.aliases() {
+            alias.replace_uses(alias.operand(0));
+            alias.set_linkage(Linkage::LLVMInternalLinkage);
+        }
+        for global in module.functions().chain(module.variables()).filter(|global| !global.is_declaration()) {
+            unsafe { LLVMSetComdat(global.0, std::ptr::null_mut()) };
+            if global.linkage() == Linkage::LLVMAppendingLinkage {
+                unsafe { LLVMDeleteGlobal(global.0) };
+            } else if global.is_function() && library::lookup(&global.name()).is_some_and(Known::replaces_body) {
+                global.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
+                global.remove_attribute(Slot::Function, "alwaysinline");
+                global.add_attribute(Slot::Function, "noinline", 0);
+            } else if global.is_function() || global.is_read_only() {
+                global.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
+                if global.is_function() {
+                    allow_inlining(global);
+                }
+            } else {
+                unsafe { LLVMSetInitializer(global.0, std::ptr::null_mut()) };
+                global.set_linkage(Linkage::LLVMExternalLinkage);
+            }
+        }
+    }
+
+    /// Links in bitcode of ours, for the user's target, as internal functions.
+    fn link(&self, bitcode: &[u8]) -> Result<(), String> {
+        let ours = parse(bitcode, &self.module)?;
+        ours.set_triple(&self.module.get_triple());
+        ours.set_data_layout(&self.module.get_data_layout());
+        let defined = Mod::of(&ours).functions().filter(|function| !function.is_declaration() && !function.is_local());
+        let names: Vec<_> = defined.map(Val::name).collect();
+        for function in Mod::of(&ours).functions() {
+            for key in ["target-cpu", "target-features", "tune-cpu"] {
+                function.remove_string_attribute(key);
+            }
+        }
+        self.module.link_in_module(ours).map_err(|error| error.to_string())?;
+        let functions = names.iter().filter_map(|name| self.raw().function(name));
+        functions.for_each(|function| function.set_linkage(Linkage::LLVMInternalLinkage));
+        Ok(())
+    }
+
+    fn add_models(&self) -> Result<(), String> {
+        let module = self.raw();
+        let library_name = |function: &Val| library::plain_name(&function.name()).to_owned();
+        let modelled = modelled(&self.module);
+        if modelled.is_empty() {
+            return Ok(());
+        }
+        let mangled: Vec<_> = module.functions().filter(|function| library_name(function) != function.name()).collect();
+        self.link(MODELS)?;
+        for function in modelled {
+            let model = module.function(&format!("{MODEL_PREFIX}{}", library_name(&function)));
+            function.replace_uses(model.expect("the models are linked"));
+        }
+        for function in mangled {
+            module.function(&library_name(&function)).into_iter().for_each(|plain| plain.replace_uses(function));
+        }
+        Ok(())
+    }
+
+    /// The name of a function with a body that does what a target does, which may be a library's.
+    pub fn callable(&self, target: &str) -> String {
+        let module = self.raw();
+        let function = module.function(target).expect("the target is declared");
+        if !function.is_declaration() {
+            return target.to_owned();
+        }
+        let (wrapper, emit) = (module.add_function(&format!("{target}.call"), function.value_type()), Emitter::new(module));
+        wrapper.set_linkage(Linkage::LLVMInternalLinkage);
+        emit.at_end(wrapper.append_block());
+        emit.ret(&emit.unpack(emit.call(function, &wrapper.params().collect::<Vec<_>>())));
+        wrapper.name()
+    }
+
+    /// Drops all that the named functions do not reach, and prepares the rest for lifting.
+    pub fn clean(&self, roots: &[&str]) -> Result<(), String> {
+        let module = self.raw();
+        self.anchor(roots.iter().copied());
+        run_passes(&self.module, "globaldce")?;
+        for function in module.functions().filter(|function| !function.is_declaration()) {
+            function.add_string_attribute("function-inline-threshold", INLINE_THRESHOLD);
+            pseudo::hide_equalities(module, function);
+        }
+        run_passes(&self.module, CLEAN)
+    }
+
+    /// Keeps the named functions from being dropped as unused, and the vector versions of routines,
+    /// which nothing calls until the vectoriser runs.
+    fn anchor<'a>(&self, roots: impl IntoIterator<Item = &'a str>) {
+        let module = self.raw();
+        let versions = module.functions().filter(|function| function.name().starts_with("_ZGV"));
+        let mut roots: Vec<_> = roots.into_iter().filter_map(|name| module.function(name)).chain(versions).map(|root| root.0).collect();
+        self.weigh_anchor();
+        let list = Val(unsafe { LLVMConstArray2(module.ptr().0, roots.as_mut_ptr(), roots.len() as u64) });
+        module.add_variable(ANCHOR, list).set_linkage(Linkage::LLVMExternalLinkage);
+    }
+
+    fn weigh_anchor(&self) {
+        self.raw().variable(ANCHOR).into_iter().for_each(|anchor| unsafe { LLVMDeleteGlobal(anchor.0) });
+    }
+
+    /// Optimises the derivatives, and moves them and their support into the user's module.
+    pub fn hand_back(self) -> Result<(), String> {
+        let module = self.raw();
+        self.anchor([]);
+        self.module.strip_debug_info();
+        run_passes(&self.module, "globaldce")?;
+        pseudo::reveal_equalities(module);
+        module.functions().for_each(|function| function.remove_string_attribute("function-inline-threshold"));
+        if module.functions().any(|function| function.is_declaration() && function.name().starts_with("llgrad_")) {
+            self.link(SUPPORT)?;
+        }
+        run_passes(&self.module, "default<O3>")?;
+        self.weigh_anchor();
+        run_passes(&self.module, "globaldce")?;
+        // What our tags promise holds within one call, so it must not outlive inlining.
+        for inst in module.functions().flat_map(Val::instructions) {
+            inst.set_metadata("tbaa", None);
+            if inst.is_call() {
+                inst.remove_string_attribute(VECTOR_VARIANTS);
+            }
+        }
+        self.user.link_in_module(self.module).map_err(|error| error.to_string())
+    }
+}
+
+/// The user's local symbols, which are external while this lives.
+pub struct Locals {
+    module: Mod,
+    linkages: FxHashMap<String, Linkage>,
+}
+
+impl Locals {
+    /// Whether code outside the user's module cannot name a global.
+    pub fn contains(&self, global: Val) -> bool {
+        global.is_local() || self.linkages.contains_key(&global.name())
+    }
+
+    fn expose(module: Mod) -> Self {
+        let mut linkages = FxHashMap::default();
+        for global in globals(module).filter(|global| global.is_local()) {
+            if global.name().is_empty() {
+                global.set_name("llgrad.unnamed");
+            }
+            linkages.insert(global.name(), global.linkage());
+            global.set_linkage(Linkage::LLVMExternalLinkage);
+        }
+        Self { module, linkages }
+    }
+}
+
+impl Drop for Locals {
+    fn drop(&mut self) {
+        for global in globals(self.module) {
+            self.linkages.get(&global.name()).into_iter().for_each(|&linkage| global.set_linkage(linkage));
+        }
+    }
+}
+
+fn allow_inlining(function: Val) {
+    for name in ["noinline", "optnone", "optsize", "minsize"] {
+        function.remove_attribute(Slot::Function, name);
+    }
+    for call in function.instructions().filter(|inst| inst.is_call()) {
+        call.remove_attribute(Slot::Function, "noinline");
+    }
+}

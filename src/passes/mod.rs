@@ -1,0 +1,73 @@
+//! The transformations of programs, and their order. None knows of LLVM.
+
+mod accumulate;
+mod contexts;
+mod dead;
+mod linearise;
+pub mod loops;
+mod originals;
+mod relax;
+mod transpose;
+mod undo;
+mod unneeded;
+
+use crate::activity::Activity;
+use crate::analysis::boundary::Boundary;
+use crate::analysis::places::Memory;
+use crate::ir::{Program, verify};
+use crate::options::Options;
+use crate::refusal::Refusal;
+use crate::request::Mode;
+use crate::tbr::{self, Plan};
+
+/// What becomes of a derivative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// It runs.
+    Final,
+    /// It is differentiated again, so it must hold nothing that is only true of its values.
+    Nested,
+}
+
+/// Turns a lifted program into its derivative.
+pub fn derive(mut program: Program, boundary: &Boundary, purpose: Purpose, options: &Options) -> Result<Program, Refusal> {
+    let after = |pass: &str, program: &Program| {
+        if options.print_after_all {
+            eprintln!("; after {pass}\n{program}");
+        }
+        if cfg!(debug_assertions) {
+            verify(program).unwrap_or_else(|problem| panic!("after {pass}: {problem}"));
+        }
+    };
+    after("lift", &program);
+    program.funcs.values_mut().for_each(loops::count);
+    contexts::separate(&mut program);
+    after("loops", &program);
+
+    let memory = Memory::annotate(&mut program, boundary);
+    let unneeded = unneeded::stores(&program, &memory, boundary);
+    if purpose == Purpose::Final && !options.strict_fp {
+        let mut seen = program.clone();
+        unneeded::drop(&mut seen, &unneeded);
+        relax::free_unseen_values(&mut program, seen, boundary);
+    }
+    let activity = Activity::new(&program, &memory, boundary)?;
+    let (mut program, touched) = linearise::linearise(&program, &activity, boundary, options)?;
+    originals::call_untouched(&mut program, &touched);
+    unneeded::drop(&mut program, &unneeded);
+    dead::remove(&mut program);
+    after("linearise", &program);
+    if boundary.mode == Mode::Forward {
+        return Ok(program);
+    }
+
+    program.funcs.values_mut().for_each(accumulate::recognise);
+    dead::remove(&mut program);
+    let undone = if options.save_everything { Default::default() } else { tbr::choose_undone(&program) };
+    undo::insert(&mut program, &undone);
+    let plan = Plan::new(&program, &undone, options.save_everything);
+    let mut program = transpose::transpose(program, &plan, purpose);
+    dead::remove(&mut program);
+    after("transpose", &program);
+    Ok(program)
+}

@@ -1,0 +1,72 @@
+//! Frees the primal values that the caller does not see, and that choose no branch and no address:
+//! their routines may use vector math, and their loops' plain sums may be split into lanes.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::boundary::Boundary;
+use crate::analysis::demand::Demand;
+use crate::ir::*;
+
+/// `seen` is the program without what the caller does not need. It has the same ids.
+pub fn free_unseen_values(program: &mut Program, mut seen: Program, boundary: &Boundary) {
+    if !boundary.primal_result {
+        seen.funcs[Program::ROOT][Func::BODY].yields.clear();
+    }
+    let mut exact = Demand::observable(&seen);
+    for (id, func, inst) in seen.insts() {
+        let data = &func[inst];
+        let choosing: &[Value] = match data.op {
+            Op::Select if is_extremum(func, data) => &[],
+            Op::If | Op::For | Op::Select | Op::Load(_) | Op::Store(_) => &data.args[..1],
+            Op::While => &func[data.regions[0]].yields[..1],
+            Op::Copy { .. } | Op::Fill(_) | Op::Alloc(_) => &data.args,
+            Op::Cast(Cast::FloatToSInt | Cast::FloatToUInt) => &data.args,
+            Op::Math(math, _) if math.is_step() => &data.args,
+            _ => &[],
+        };
+        choosing.iter().for_each(|&value| exact.want(id, value));
+    }
+    for (id, func) in &mut program.funcs {
+        let sums = func.walk().into_iter().flat_map(|inst| plain_sums(func, inst)).flatten();
+        let routines = func.walk().into_iter().filter(|&inst| matches!(func[inst].op, Op::Math(math, _) if math.is_routine()));
+        let freed: Vec<_> = sums.map(|inst| (inst, FastMath::REASSOC)).chain(routines.map(|inst| (inst, FastMath::VECTOR))).collect();
+        for (inst, freedom) in freed.into_iter().filter(|&(inst, _)| !exact.has_inst(id, inst)) {
+            if let Op::Math(_, flags) = &mut func[inst].op {
+                *flags |= freedom;
+            }
+        }
+    }
+}
+
+/// Whether a select takes the greater or the lesser of two floats, and so cannot jump.
+fn is_extremum(func: &Func, select: &InstData) -> bool {
+    let (a, b) = (select.args[1], select.args[2]);
+    func.ty(a).is_float() && matches!(func.made_by(select.args[0]), Some((Op::Compare(_), tested)) if tested == [a, b] || tested == [b, a])
+}
+
+/// For each value that a loop carries: the additions that lead from it to its next, if it is a sum
+/// of terms that nothing else reads on the way.
+pub fn plain_sums(func: &Func, inst: Inst) -> impl Iterator<Item = Vec<Inst>> {
+    let carried = if func[inst].op.is_loop() { func.carried(inst) } else { Vec::new() };
+    carried.into_iter().filter_map(move |carried| plain_sum(func, inst, &carried))
+}
+
+pub fn plain_sum(func: &Func, inst: Inst, carried: &Carried) -> Option<Vec<Inst>> {
+    let body = func[inst].regions[0];
+    let mut uses = FxHashMap::<Value, usize>::default();
+    func.uses_in(body).for_each(|value| *uses.entry(value).or_default() += 1);
+    let (mut sum, mut additions) = (carried.param, Vec::new());
+    for &inner in &func[body].insts {
+        let addends = match func[inner].op {
+            Op::Math(Math::Add, _) => &func[inner].args[..],
+            Op::Math(Math::Sub, _) => &func[inner].args[..1],
+            Op::Math(Math::MulAdd, _) => &func[inner].args[2..],
+            _ => &[],
+        };
+        if addends.contains(&sum) && uses[&sum] == 1 {
+            sum = func[inner].results[0];
+            additions.push(inner);
+        }
+    }
+    (sum == carried.next && uses[&sum] == 1).then_some(additions)
+}

@@ -1,0 +1,208 @@
+//! The reverse half: walks a linearised function backwards, region by region.
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+use super::tape::Cursor;
+use super::{Context, order};
+use crate::ir::*;
+use crate::tbr::Key;
+
+pub struct Reverse<'a, 'f> {
+    context: &'a Context<'a>,
+    id: FuncId,
+    pub source: &'a Func,
+    pub b: Builder<'f>,
+    /// The sum so far of each linear value's adjoint. An absent one is zero.
+    adjoints: FxHashMap<Value, Value>,
+    /// The primal values that have been brought back.
+    fetched: FxHashMap<Value, Value>,
+    /// For each region being reversed: where its reverse goes, and its record.
+    open: FxHashMap<Region, (Region, Option<Cursor<'a>>)>,
+}
+
+/// Fills the reverse half of a function other than the root.
+pub fn half(context: &Context, id: FuncId, func: &mut Func) {
+    let mut this = Reverse::new(context, id, func);
+    let record = context.layout.record(id, Func::BODY).map(|_| this.b.add_param(Func::BODY, Type::PTR, Role::Primal));
+    for &position in &context.plan.funcs[id].params {
+        let param = this.source.params()[position];
+        let again = this.b.add_param(Func::BODY, this.source.ty(param), Role::Primal);
+        this.fetched.insert(param, again);
+    }
+    this.function(record);
+}
+
+/// Appends the reverse sweep to the root's forward half.
+pub fn after_root(context: &Context, func: &mut Func, record: Option<Value>) {
+    let mut this = Reverse::new(context, Program::ROOT, func);
+    this.function(record);
+    // The caller must find its memory as the function left it.
+    let source = this.source;
+    for pair in source[Func::BODY].insts.windows(2) {
+        let (store, undo) = (&source[pair[0]], &source[pair[1]]);
+        if matches!(undo.op, Op::Undo(_)) && context.linear.visible.touches(&undo.writes) {
+            this.b.like(store, &store.args, &[]);
+        }
+    }
+}
+
+impl<'a, 'f> Reverse<'a, 'f> {
+    fn new(context: &'a Context<'a>, id: FuncId, func: &'f mut Func) -> Self {
+        let (adjoints, fetched, open) = Default::default();
+        Self { context, id, source: &context.linear.funcs[id], b: Builder::new(func), adjoints, fetched, open }
+    }
+
+    fn linear(&self, values: &[Value]) -> Vec<Value> {
+        values.iter().copied().filter(|&value| self.source.is_linear(value)).collect()
+    }
+
+    fn function(&mut self, record: Option<Value>) {
+        for value in self.linear(self.source.returns()) {
+            let seed = self.b.add_param(Func::BODY, self.source.ty(value), self.source[value].role);
+            self.add(value, seed);
+        }
+        let cursor = self.context.layout.record(self.id, Func::BODY).zip(record).map(|(record, base)| Cursor::single(record, base));
+        self.region(Func::BODY, cursor);
+        let adjoints = self.take_all(&self.linear(self.source.params()));
+        self.b[Func::BODY].yields.extend(adjoints);
+    }
+
+    /// Adds to the adjoint of a linear value.
+    pub fn add(&mut self, value: Value, addend: Value) {
+        if self.source.as_const(value).is_none() && !self.b.is_zero(addend) {
+            let sum = self.adjoints.get(&value).map_or(addend, |&so_far| self.b.add(so_far, addend, self.source[value].role.lanes()));
+            self.adjoints.insert(value, sum);
+        }
+    }
+
+    pub fn take(&mut self, value: Value) -> Option<Value> {
+        self.adjoints.remove(&value)
+    }
+
+    fn take_all(&mut self, values: &[Value]) -> Vec<Value> {
+        let take = |&value: &Value| self.take(value).unwrap_or_else(|| self.b.zero_as(self.source.ty(value), self.source[value].role));
+        values.iter().map(take).collect()
+    }
+
+    fn add_all(&mut self, values: &[Value], addends: &[Value]) {
+        values.iter().zip(addends).for_each(|(&value, &addend)| self.add(value, addend));
+    }
+
+    /// Brings back a primal value, once, in the reverse of the region that defined it.
+    pub fn fetch(&mut self, value: Value) -> Value {
+        let ty = self.source.ty(value);
+        let home = match self.source[value].def {
+            Def::Const(constant) => return self.b.constant(ty, constant, self.source[value].role),
+            _ if let Some(&fetched) = self.fetched.get(&value) => return fetched,
+            _ => self.source.home(value).expect("it is no constant"),
+        };
+        if home == Func::BODY && self.id == Program::ROOT {
+            return value;
+        }
+        let (region, cursor) = self.open[&home];
+        if let Some(cursor) = cursor.filter(|cursor| cursor.has(Key::Value(value))) {
+            let saved = self.b.within(region, |b| cursor.read(b, Key::Value(value), ty));
+            self.fetched.insert(value, saved);
+            return saved;
+        }
+        let data = &self.source[self.source.producer(value).expect("the plan saves or passes all parameters")];
+        let args: Vec<_> = data.args.iter().map(|&arg| self.fetch(arg)).collect();
+        let types: Vec<_> = data.results.iter().map(|&result| self.source.ty(result)).collect();
+        let again = self.b.within(region, |b| b.like(data, &args, &types));
+        self.fetched.extend(data.results.iter().copied().zip(self.b[again].results.clone()));
+        self.fetched[&value]
+    }
+
+    /// Emits the reverse of a region where the builder stands.
+    fn region(&mut self, region: Region, cursor: Option<Cursor<'a>>) {
+        self.open.insert(region, (self.b.region, cursor));
+        let reversed = &self.context.plan.funcs[self.id].reversed;
+        for &inst in self.source[region].insts.iter().rev().filter(|&&inst| reversed.contains(inst)) {
+            self.b.loc = self.source[inst].loc;
+            match self.source[inst].op {
+                Op::If => self.branch(inst, cursor),
+                Op::For | Op::While => self.repeat(inst, cursor),
+                Op::Call { callee, .. } => self.call(inst, callee, cursor),
+                _ => self.transpose(&self.source[inst]),
+            }
+        }
+    }
+
+    /// The linear values from outside that the regions of an instruction use.
+    fn captured(&self, inst: Inst) -> Vec<Value> {
+        let source = self.source;
+        let outside = |region: Region| source.uses_in(region).filter(move |&value| source.is_linear(value) && source.home(value).is_some() && !source.is_inside(value, region));
+        source[inst].regions.iter().flat_map(|&region| outside(region)).collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    fn branch(&mut self, inst: Inst, cursor: Option<Cursor<'a>>) {
+        let (data, captured, outer) = (&self.source[inst], self.captured(inst), self.b.region);
+        let condition = self.fetch(data.args[0]);
+        let (incoming, so_far) = (self.take_all(&self.linear(&data.results)), self.take_all(&captured));
+        let regions = [0, 1].map(|side| {
+            let (side, reverse) = (data.regions[side], self.b.new_region());
+            self.b.region = reverse;
+            self.add_all(&captured, &so_far);
+            self.add_all(&self.linear(&self.source[side].yields), &incoming);
+            self.region(side, cursor);
+            self.b[reverse].yields = self.take_all(&captured);
+            reverse
+        });
+        self.b.region = outer;
+        let sums = self.b.control(Op::If, &[condition], &regions);
+        self.add_all(&captured, &sums);
+    }
+
+    fn repeat(&mut self, inst: Inst, cursor: Option<Cursor<'a>>) {
+        let (source, body, captured) = (self.source, self.source[inst].regions[0], self.captured(inst));
+        let carried: Vec<_> = source.carried(inst).into_iter().filter(|carried| source.is_linear(carried.param)).collect();
+        let list = |part: fn(&Carried) -> Value| -> Vec<_> { carried.iter().map(part).chain(captured.iter().copied()).collect() };
+        let (count, one) = (self.fetch(source.trips(inst)), self.b.index(1));
+        let last = self.b.wrapping(IntOp::Sub, count, one);
+        let record = self.context.layout.record(self.id, body).zip(cursor);
+        let records = record.map(|(record, cursor)| (record, cursor.read(&mut self.b, Key::Address(inst), Type::PTR)));
+        let mut args = [vec![count], self.take_all(&list(|one| one.result))].concat();
+
+        let (outer, (reverse, step)) = (self.b.region, self.b.new_body());
+        self.b.region = reverse;
+        for value in list(|one| one.next) {
+            let adjoint = self.b.add_param(reverse, source.ty(value), source[value].role);
+            self.add(value, adjoint);
+        }
+        let index = if order::is_free(source, inst) { step } else { self.b.arith(IntOp::Sub, Wrap::NSW | Wrap::NUW, last, step) };
+        self.fetched.insert(source[body].params[0], index);
+        let mut previous = None;
+        let own = records.map(|(record, records)| {
+            if source[inst].op == Op::For {
+                return Cursor::iteration(&mut self.b, record, records, index, count);
+            }
+            args.push(records);
+            let own = Cursor::single(record, self.b.add_param(reverse, Type::PTR, Role::Primal));
+            previous = Some(own.read(&mut self.b, Key::Previous, Type::PTR));
+            own
+        });
+        self.region(body, own);
+        self.b[reverse].yields = self.take_all(&list(|one| one.param)).into_iter().chain(previous).collect();
+        self.b.region = outer;
+        let sums = self.b.control(Op::For, &args, &[reverse]);
+        self.add_all(&list(|one| one.initial), &sums);
+    }
+
+    fn call(&mut self, inst: Inst, callee: FuncId, cursor: Option<Cursor<'a>>) {
+        let data = &self.source[inst];
+        let record = cursor.filter(|_| self.context.layout.record(callee, Func::BODY).is_some());
+        let mut args = Vec::from_iter(record.map(|cursor| match cursor.has(Key::Callee(inst)) {
+            true => cursor.address(&mut self.b, Key::Callee(inst)),
+            false => cursor.read(&mut self.b, Key::Address(inst), Type::PTR),
+        }));
+        args.extend(self.context.plan.funcs[callee].params.iter().map(|&position| self.fetch(data.args[position])));
+        args.extend(self.take_all(&self.linear(&data.results)));
+        let callee = self.context.reverses[callee].expect("the plan reverses the callee");
+        let call = self.b.inst(Op::Call { callee, site: None }, &args, &[]);
+        for value in self.linear(&data.args) {
+            let adjoint = self.b.add_result(call, self.source.ty(value), self.source[value].role);
+            self.add(value, adjoint);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The transpose of each linear operation.
+
+use super::reverse::Reverse;
+use crate::ir::*;
+
+impl Reverse<'_, '_> {
+    pub fn transpose(&mut self, data: &InstData) {
+        match data.results[..] {
+            [result] => self.take(result).into_iter().for_each(|adjoint| self.of_value(data, result, adjoint)),
+            _ => self.of_write(data),
+        }
+    }
+
+    fn of_value(&mut self, data: &InstData, result: Value, adjoint: Value) {
+        let args = &data.args[..];
+        let (ty, zero) = (self.b.ty(adjoint), self.b.zero_like(adjoint));
+        // Passes to the argument at `k` what an operation on the adjoint gives.
+        let pass = |this: &mut Self, k: usize, op: Op, operands: &[Value]| {
+            if this.source.as_const(args[k]).is_none() {
+                let passed = this.b.value(op, operands, this.source.ty(args[k]));
+                this.add(args[k], passed);
+            }
+        };
+        match &data.op {
+            Op::Math(Math::Add, _) | Op::Merge(_) | Op::Int(IntOp::Or, _) | Op::Freeze => args.iter().for_each(|&arg| self.add(arg, adjoint)),
+            Op::Math(Math::Neg, _) | Op::Cast(Cast::Bits) | Op::Vanish => pass(self, 0, data.op.clone(), &[adjoint]),
+            Op::Scale => {
+                let factor = self.fetch(args[0]);
+                pass(self, 1, Op::Scale, &[factor, adjoint]);
+            }
+            Op::Cast(cast) => {
+                let opposite = match cast {
+                    Cast::FloatExt => Cast::FloatTrunc,
+                    Cast::FloatTrunc => Cast::FloatExt,
+                    Cast::ZExt => Cast::Trunc,
+                    _ => Cast::ZExt,
+                };
+                pass(self, 0, Op::Cast(opposite), &[adjoint]);
+            }
+            Op::Int(op, _) => {
+                let opposite = match op {
+                    IntOp::Shl => IntOp::LShr,
+                    IntOp::LShr => IntOp::Shl,
+                    _ => IntOp::And,
+                };
+                let constant = self.fetch(args[1]);
+                pass(self, 0, Op::Int(opposite, Wrap::empty()), &[adjoint, constant]);
+            }
+            Op::Select => {
+                let condition = self.fetch(args[0]);
+                pass(self, 1, Op::Select, &[condition, adjoint, zero]);
+                pass(self, 2, Op::Select, &[condition, zero, adjoint]);
+            }
+            Op::Extract => {
+                let (empty, index) = (self.fetch_zero(args[0]), self.fetch(args[1]));
+                pass(self, 0, Op::Insert, &[empty, adjoint, index]);
+            }
+            Op::Insert => {
+                let (empty, index) = (self.fetch_zero(args[1]), self.fetch(args[2]));
+                pass(self, 0, Op::Insert, &[adjoint, empty, index]);
+                pass(self, 1, Op::Extract, &[adjoint, index]);
+            }
+            Op::Shuffle(mask) => {
+                let (width, none) = (self.source.ty(args[0]).lanes.unwrap_or(1), ty.lanes.unwrap_or(1));
+                for side in 0..2 {
+                    // A lane that was picked several times gets its adjoints in as many rounds.
+                    let readers = |lane: u32| (0..none).filter(move |&reader| mask[reader as usize] == Some(side * width + lane));
+                    for round in 0..(0..width).map(|lane| readers(lane).count()).max().unwrap_or(0) {
+                        let back = (0..width).map(|lane| readers(lane).nth(round).or(Some(none)));
+                        pass(self, side as usize, Op::Shuffle(back.collect()), &[adjoint, zero]);
+                    }
+                }
+            }
+            Op::Load(access) => {
+                let at = self.fetch(args[0]);
+                self.b.write(Op::Accumulate(*access, self.source[result].role.lanes()), &[at, adjoint], &data.reads);
+            }
+            op => unreachable!("{op:?} is not linear"),
+        }
+    }
+
+    fn fetch_zero(&mut self, like: Value) -> Value {
+        self.b.zero_as(self.source.ty(like), self.source[like].role)
+    }
+
+    fn of_write(&mut self, data: &InstData) {
+        let (at, value, place) = (self.fetch(data.args[0]), data.args[1], &data.writes);
+        match (&data.op, &data.args[2..]) {
+            (&Op::Store(access) | &Op::Accumulate(access, _), _) => {
+                let adjoint = self.b.load(at, self.source.ty(value), self.source[value].role, access, place);
+                self.add(value, adjoint);
+                if matches!(data.op, Op::Store(_)) {
+                    let zero = self.fetch_zero(value);
+                    self.b.store(at, zero, access, place);
+                }
+            }
+            (&Op::Fill(access), &[bytes]) => {
+                let bytes = self.fetch(bytes);
+                self.b.clear(at, bytes, Role::Linear(None), access, place);
+            }
+            (&Op::Undo(access), []) => {
+                let old = self.fetch(value);
+                self.b.store(at, old, access, place);
+            }
+            (&Op::Undo(access), &[bytes]) => {
+                let (old, bytes) = (self.fetch(value), self.fetch(bytes));
+                self.b.copy(Op::Copy { access, may_overlap: false }, (at, place), (old, &data.reads), bytes);
+            }
+            (op, _) => unreachable!("{op:?} is not linear"),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The cheapest way to give one function's reverse what it needs, as a minimum cut.
+//!
+//! Each value is two nodes, *recomputed* and *available*, true on the sink's side. The source feeds
+//! the first at the cost of recomputing, and the first feeds the second at the cost of saving.
+//! Edges that cannot be cut make the operands of what is recomputed, and all needs, available.
+
+use indexmap::IndexMap;
+use petgraph::algo::maximum_flow::dinics;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, EdgeRef};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::reloads::Reloads;
+use super::{FuncPlan, Weights, cost_of_saving, is_at_hand};
+use crate::ir::*;
+
+const NEVER: u64 = 1 << 60;
+
+/// The cost of computing an instruction again, if that gives the same bits where it must.
+fn cost_of_repeating(func: &Func, data: &InstData) -> Option<u64> {
+    // Float arithmetic may contract differently the second time, and a branch must not change.
+    let is_arithmetic = |&arg: &Value| matches!(func.made_by(arg), Some((Op::Math(..) | Op::Scale | Op::Select | Op::Cast(Cast::FloatExt | Cast::FloatTrunc), _)));
+    let decides = matches!(data.op, Op::Compare(_) | Op::Cast(Cast::FloatToSInt | Cast::FloatToUInt | Cast::Bits)) || matches!(data.op, Op::Math(math, _) if math.is_step());
+    match data.op {
+        _ if decides && data.args.iter().any(|arg| func.ty(*arg).is_float() && is_arithmetic(arg)) => None,
+        Op::Math(math, _) if math.is_routine() => Some(100),
+        Op::Math(Math::Div | Math::Sqrt, _) | Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem, _) => Some(12),
+        Op::Math(..) | Op::Scale => Some(2),
+        Op::Load(_) => Some(3),
+        _ if data.op.is_pure() && data.regions.is_empty() => Some(1),
+        _ => None,
+    }
+}
+
+/// The values that only the reverse sweep uses. Computing them there moves the work, and adds none.
+fn only_for_reverse(func: &Func, order: &[Inst]) -> FxHashSet<Inst> {
+    let mut used: FxHashSet<Value> = func.returns().iter().copied().collect();
+    used.extend(order.iter().flat_map(|&inst| &func[inst].regions).flat_map(|&region| &func[region].yields));
+    let mut moved = FxHashSet::default();
+    for &inst in order.iter().rev().filter(|&&inst| !func[inst].linear) {
+        let data = &func[inst];
+        // A sine beside its cosine comes cheaper than it would alone.
+        let paired = matches!(data.op, Op::Math(Math::Sin | Math::Cos, _));
+        if data.op.is_pure() && !paired && !data.results.iter().any(|result| used.contains(result)) {
+            moved.insert(inst);
+        } else {
+            used.extend(&data.args);
+        }
+    }
+    moved
+}
+
+pub fn choose(program: &Program, id: FuncId, needs: &[(Inst, Value)], weights: &Weights, reloads: &Reloads, save_everything: bool) -> FuncPlan {
+    let func = &program.funcs[id];
+    let order = func.walk();
+    let position: FxHashMap<Inst, usize> = order.iter().enumerate().map(|(position, &inst)| (inst, position)).collect();
+
+    // The values that may be wanted, each with the last position whose reverse may want it.
+    let mut wanted = IndexMap::<Value, usize>::new();
+    let want = |wanted: &mut IndexMap<_, _>, value: Value, at: usize| {
+        if !is_at_hand(id, func, value) {
+            wanted.entry(value).and_modify(|last: &mut usize| *last = at.max(*last)).or_insert(at);
+        }
+    };
+    needs.iter().for_each(|&(inst, value)| want(&mut wanted, value, position[&inst]));
+    let (mut plan, mut repeatable) = (FuncPlan::default(), FxHashMap::default());
+    for &inst in order.iter().rev().filter(|_| !save_everything) {
+        let data = &func[inst];
+        let Some(last) = data.results.iter().filter_map(|result| wanted.get(result)).copied().max() else { continue };
+        if matches!(data.op, Op::Load(_)) && !reloads.allows(id, inst, |write| position[&write] <= last) {
+            plan.overwritten.push(inst);
+        } else if let Some(cost) = cost_of_repeating(func, data) {
+            repeatable.insert(inst, cost);
+            data.args.iter().for_each(|&arg| want(&mut wanted, arg, last));
+        }
+    }
+
+    let moved = only_for_reverse(func, &order);
+    let mut graph = DiGraph::<(), u64>::new();
+    (0..2 * wanted.len() + 2).for_each(|_| _ = graph.add_node(()));
+    let (source, sink) = (NodeIndex::new(0), NodeIndex::new(1));
+    let (recomputed, available) = (|k: usize| NodeIndex::new(2 * k + 2), |k: usize| NodeIndex::new(2 * k + 3));
+    for (k, &value) in wanted.keys().enumerate() {
+        let weight = weights.of(id, func, func.home(value).expect("constants are at hand"));
+        let repeat = func.producer(value).and_then(|inst| Some((inst, *repeatable.get(&inst)?)));
+        let cost = match repeat {
+            Some((inst, _)) if moved.contains(&inst) => 0,
+            Some((_, cost)) => cost * weight,
+            None if func[value].def == Def::Param(Func::BODY) => weight,
+            None => NEVER,
+        };
+        graph.add_edge(source, recomputed(k), cost);
+        graph.add_edge(recomputed(k), available(k), cost_of_saving(func.ty(value)) * weight);
+        for operand in repeat.iter().flat_map(|&(inst, _)| &func[inst].args).filter_map(|arg| wanted.get_index_of(arg)) {
+            graph.add_edge(available(operand), recomputed(k), NEVER);
+        }
+    }
+    let needed: indexmap::IndexSet<_> = needs.iter().filter_map(|(_, value)| wanted.get_index_of(value)).collect();
+    needed.into_iter().for_each(|k| _ = graph.add_edge(available(k), sink, NEVER));
+
+    let (cost, flows) = dinics(&graph, source, sink);
+    let sink_side = reaching(&graph, &flows, sink);
+    plan.cost = cost;
+    for (k, &value) in wanted.keys().enumerate().filter(|&(k, _)| sink_side.contains(available(k).index())) {
+        match func[value].def {
+            _ if !sink_side.contains(recomputed(k).index()) => _ = plan.saved.insert(value),
+            Def::Result(inst) if matches!(func[inst].op, Op::Load(_)) => plan.reloaded.push(inst),
+            Def::Param(_) => plan.params.extend(func.params().iter().position(|&param| param == value)),
+            Def::Result(_) | Def::Const(_) => {}
+        }
+    }
+    plan
+}
+
+/// The nodes from which more could still flow to the sink.
+fn reaching(graph: &DiGraph<(), u64>, flows: &[u64], sink: NodeIndex) -> fixedbitset::FixedBitSet {
+    let mut backwards = graph.filter_map(|_, _| Some(()), |_, _| None::<()>);
+    for edge in graph.edge_references() {
+        let flow = flows[edge.id().index()];
+        if flow < *edge.weight() {
+            backwards.add_edge(edge.target(), edge.source(), ());
+        }
+        if flow > 0 {
+            backwards.add_edge(edge.source(), edge.target(), ());
+        }
+    }
+    let mut search = Dfs::new(&backwards, sink);
+    while search.next(&backwards).is_some() {}
+    search.discovered
+}
