@@ -2,13 +2,18 @@
 
 #![allow(unsafe_code)]
 
+mod bridge;
 mod derive;
 pub mod emit;
 pub mod file;
+mod lift;
+mod lower;
 pub mod machine;
 pub mod prototype;
+mod pseudo;
 pub mod raw;
 pub mod requests;
 pub mod thunk;
+mod workshop;
 
-pub use derive::{define, missing_bodies};
+pub use derive::{define, define_with, missing_bodies};
