@@ -13,7 +13,12 @@ fn main() {
             .args(["-O2", "-fno-math-errno", "-Wall", "-Werror", "-c", "-emit-llvm", &source, "-o"])
             .arg(Path::new(&out).join(name).with_extension("bc"))
             // Leaves out the module flags, which must be the user's.
-            .args(["-fno-pic", "-fno-direct-access-external-data", "-fno-asynchronous-unwind-tables", "-fno-ident"])
+            .args([
+                "-fno-pic",
+                "-fno-direct-access-external-data",
+                "-fno-asynchronous-unwind-tables",
+                "-fno-ident",
+            ])
             .args(flags)
             .status()
             .expect("building llgrad needs clang-22; scripts/setup installs it");

@@ -12,3 +12,14 @@ pub mod refusal;
 pub mod request;
 pub mod rules;
 pub mod tbr;
+
+use inkwell::module::Module;
+
+use options::Options;
+use refusal::Refusal;
+
+/// Replaces every request in a module by a call of its derivative, and defines those derivatives.
+pub fn resolve(module: &Module, options: &Options) -> Result<(), Refusal> {
+    let requests = llvm::requests::collect(module)?;
+    llvm::define(module, &requests, options)
+}

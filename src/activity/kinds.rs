@@ -30,13 +30,25 @@ impl Kinds {
                 Op::Load(access) | Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access) => {
                     let pointers = if matches!(data.op, Op::Copy { .. }) { 2 } else { 1 };
                     used.extend(data.args[..pointers].iter().map(computed));
-                    let moved = data.results.first().or(data.args.get(1).filter(|_| matches!(data.op, Op::Store(_))));
-                    let hint = Planes::tagged(access.tag) | moved.map_or(Planes::empty(), |&value| Planes::declared(func.ty(value)));
-                    let touch = Touch::of(&memory.points_to, id, func, inst).expect("an access touches memory");
-                    hinted.extend(memory.cells.touched(&touch, &touch.at).into_iter().map(|cell| (graph.cell(cell), hint)));
+                    let moved =
+                        data.results.first().or(data.args.get(1).filter(|_| matches!(data.op, Op::Store(_))));
+                    let hint = Planes::tagged(access.tag)
+                        | moved.map_or(Planes::empty(), |&value| Planes::declared(func.ty(value)));
+                    let touch =
+                        Touch::of(&memory.points_to, id, func, inst).expect("an access touches memory");
+                    hinted.extend(
+                        memory
+                            .cells
+                            .touched(&touch, &touch.at)
+                            .into_iter()
+                            .map(|cell| (graph.cell(cell), hint)),
+                    );
                 }
                 Op::If | Op::For => used.push(computed(&data.args[0])),
-                Op::While | Op::Call { .. } | Op::Exit { .. } | Op::Opaque { effect: Effect::Observe, .. } => {}
+                Op::While
+                | Op::Call { .. }
+                | Op::Exit { .. }
+                | Op::Opaque { effect: Effect::Observe, .. } => {}
                 _ => {
                     used.extend(data.args.iter().map(computed));
                     made.extend(data.results.iter().map(computed));
@@ -46,7 +58,9 @@ impl Kinds {
         // One constant serves unrelated purposes, so it tells nothing of any of them.
         let mut constant = vec![false; graph.nodes()];
         for (id, func) in &program.funcs {
-            func.values.keys().for_each(|value| constant[memory.points_to.vars.of(id, value)] = func.as_const(value).is_some());
+            func.values.keys().for_each(|value| {
+                constant[memory.points_to.vars.of(id, value)] = func.as_const(value).is_some()
+            });
         }
         let spread = |seeds: Vec<(Node, Planes)>, directions: &[Direction]| {
             let only_moves = |edge: &Edge| match edge.flow {
@@ -75,14 +89,17 @@ impl Kinds {
             _ => return self.of(cell),
         };
         let seen = (direct - Planes::INT).or(self.of(cell));
-        let too_wide = Float::ALL.into_iter().filter(|kind| kind.bits() > ty.bits()).map(Planes::of).collect::<Planes>();
+        let too_wide =
+            Float::ALL.into_iter().filter(|kind| kind.bits() > ty.bits()).map(Planes::of).collect::<Planes>();
         match ty.scalar {
             _ if access.tag == Tag::Int && !direct.has_floats() => Planes::INT,
             _ if access.tag == Tag::Pointer => Planes::LINK,
             Scalar::Float(kind) => (seen & Planes::KNOWN_FLOATS).or(Planes::of(kind)),
             Scalar::Ptr(_) if seen.has_link() || !seen.intersects(Planes::KNOWN_FLOATS) => Planes::LINK,
             // A narrow integer that the program counts with lies beside the floats and the pointers.
-            Scalar::Int(_) if direct.contains(Planes::INT) && ty.bits() < 64 => (seen - too_wide - Planes::LINK).or(Planes::INT),
+            Scalar::Int(_) if direct.contains(Planes::INT) && ty.bits() < 64 => {
+                (seen - too_wide - Planes::LINK).or(Planes::INT)
+            }
             Scalar::Ptr(_) | Scalar::Int(_) => seen,
         }
     }

@@ -47,7 +47,15 @@ impl<'a> Activity<'a> {
     pub fn new(program: &'a Program, memory: &'a Memory, boundary: &Boundary) -> Result<Self, Refusal> {
         let graph = Graph::new(program, memory);
         let (kinds, none) = (Kinds::new(program, memory, &graph), vec![Planes::empty(); graph.nodes()]);
-        let mut this = Self { program, memory, graph, kinds, varied: none.clone(), useful: none, shadows: SecondaryMap::new() };
+        let mut this = Self {
+            program,
+            memory,
+            graph,
+            kinds,
+            varied: none.clone(),
+            useful: none,
+            shadows: SecondaryMap::new(),
+        };
         let (sources, sinks) = this.seed(boundary);
         this.spread(sources, sinks);
         // A shadow makes the links to it live, and a cell with a live link needs a shadow.
@@ -133,7 +141,8 @@ impl<'a> Activity<'a> {
             if !root.ty(value).is_ptr() {
                 sinks.push((node, by_value(node, root.ty(value))));
             } else if boundary.mode == Mode::Forward {
-                let allocated = |&object: &Object| matches!(points_to.objects[object].origin, Origin::Allocated(..));
+                let allocated =
+                    |&object: &Object| matches!(points_to.objects[object].origin, Origin::Allocated(..));
                 public.extend(self.memory.objects_of(Program::ROOT, value).filter(allocated));
                 sinks.push((node, Planes::LINK));
             }
@@ -175,10 +184,13 @@ impl<'a> Activity<'a> {
         for (object, data) in &self.memory.points_to.objects {
             let ours = match data.origin {
                 Origin::Allocated(..) => true,
-                Origin::Global(symbol) => matches!(self.program.symbols[symbol].kind, SymbolKind::Variable { size: 1.., .. }),
+                Origin::Global(symbol) => {
+                    matches!(self.program.symbols[symbol].kind, SymbolKind::Variable { size: 1.., .. })
+                }
                 Origin::Argument(_) | Origin::Behind(..) | Origin::World => false,
             };
-            let live = || self.memory.cells.of(object).any(|cell| !self.live(self.graph.cell(cell)).is_empty());
+            let live =
+                || self.memory.cells.of(object).any(|cell| !self.live(self.graph.cell(cell)).is_empty());
             if ours && self.shadows[object] == Shadow::None && live() {
                 self.shadows[object] = Shadow::Private;
                 changed = true;
@@ -192,13 +204,22 @@ impl<'a> Activity<'a> {
     fn links(&self) -> (Vec<(Node, Planes)>, Vec<(Node, Planes)>) {
         let (mut sources, mut sinks) = (Vec::new(), Vec::new());
         for (id, func) in &self.program.funcs {
-            let addresses = func.values.keys().filter(|&value| matches!(func.as_const(value), Some(Const::Address(_))));
-            sources.extend(addresses.filter(|&value| self.is_shadowed(id, value)).map(|value| self.node(id, value)));
+            let addresses =
+                func.values.keys().filter(|&value| matches!(func.as_const(value), Some(Const::Address(_))));
+            sources.extend(
+                addresses.filter(|&value| self.is_shadowed(id, value)).map(|value| self.node(id, value)),
+            );
         }
         for (id, func, inst) in self.program.insts() {
             let data = &func[inst];
             let touch = Touch::of(&self.memory.points_to, id, func, inst);
-            let live = |touch: &Touch| self.memory.cells.touched(touch, &touch.at).into_iter().any(|cell| !self.held(cell, id, inst).is_empty());
+            let live = |touch: &Touch| {
+                self.memory
+                    .cells
+                    .touched(touch, &touch.at)
+                    .into_iter()
+                    .any(|cell| !self.held(cell, id, inst).is_empty())
+            };
             let needed = match data.op {
                 Op::Alloc(_) if self.is_shadowed(id, data.results[0]) => {
                     sources.push(self.node(id, data.results[0]));
@@ -224,8 +245,11 @@ impl<'a> Activity<'a> {
     /// Whether a pointer that has a link may yet, at run time, point to constant data. The caller
     /// says so with a null or an equal pointer in a shadow.
     pub fn may_be_constant(&self, id: FuncId, value: Value) -> bool {
-        let is_behind = |object: Object| matches!(self.memory.points_to.objects[object].origin, Origin::Behind(..));
-        self.memory.objects_of(id, value).any(|object| self.shadows[object] == Shadow::None || is_behind(object))
+        let is_behind =
+            |object: Object| matches!(self.memory.points_to.objects[object].origin, Origin::Behind(..));
+        self.memory
+            .objects_of(id, value)
+            .any(|object| self.shadows[object] == Shadow::None || is_behind(object))
     }
 
     /// Refuses where a live derivative would pass through something that cannot carry it.
@@ -245,11 +269,16 @@ impl<'a> Activity<'a> {
             origin => matches!(origin, Origin::Behind(..)),
         };
         let cells = || (0..self.memory.cells.owners.len()).filter(|&cell| is_constant(cell));
-        let read: Planes = cells().filter(|&cell| may_overlap(cell)).map(|cell| self.useful[self.graph.cell(cell)] & Planes::FLOATS).collect();
+        let read: Planes = cells()
+            .filter(|&cell| may_overlap(cell))
+            .map(|cell| self.useful[self.graph.cell(cell)] & Planes::FLOATS)
+            .collect();
         for cell in cells() {
             let node = self.graph.cell(cell);
-            let lost = self.live(node) | if may_overlap(cell) { self.varied[node] & read } else { Planes::empty() };
-            if let Some(edge) = self.graph.arriving(node).find(|edge| self.varied[edge.from].intersects(lost)) {
+            let lost =
+                self.live(node) | if may_overlap(cell) { self.varied[node] & read } else { Planes::empty() };
+            if let Some(edge) = self.graph.arriving(node).find(|edge| self.varied[edge.from].intersects(lost))
+            {
                 return Err(self.refuse(Reason::ActiveInConstant, edge.site));
             }
         }
@@ -267,7 +296,8 @@ impl<'a> Activity<'a> {
             .collect();
         calls.sort_by_cached_key(|&(id, inst, _)| {
             let (data, points_to) = (&self.program.funcs[id][inst], &self.memory.points_to);
-            let reached = points_to.reachable(data.args.iter().flat_map(|&arg| self.memory.objects_of(id, arg)));
+            let reached =
+                points_to.reachable(data.args.iter().flat_map(|&arg| self.memory.objects_of(id, arg)));
             let gives = data.results.iter().any(|&value| self.useful[self.node(id, value)].has_floats());
             let takes = data.args.iter().any(|&arg| is_varied(self.node(id, arg)));
             let reaches = reached.into_iter().any(|object| self.shadows[object] != Shadow::None);

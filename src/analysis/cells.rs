@@ -69,13 +69,17 @@ impl Cells {
             let Some(touch) = Touch::of(points_to, id, func, inst) else { continue };
             touch.pointers().for_each(|pointer| _ = this.fold(pointer.object, pointer.at.stride));
             let element = match func[inst].op {
-                Op::Copy { access, .. } => points_to.number(id, func[inst].args[2]).divisor().max(access.align.min(8).into()),
+                Op::Copy { access, .. } => {
+                    points_to.number(id, func[inst].args[2]).divisor().max(access.align.min(8).into())
+                }
                 _ => 0,
             };
             touches.push((touch, if element > LONG { gcd(element, 8) } else { element }));
         }
         let arrays = || touches.iter().filter(|(touch, _)| touch.size.is_none() && !touch.source.is_empty());
-        while arrays().fold(false, |changed, (touch, element)| this.align_periods(touch, *element) | changed) {}
+        while arrays().fold(false, |changed, (touch, element)| this.align_periods(touch, *element) | changed)
+        {
+        }
         this.cut(&touches.into_iter().map(|(touch, _)| touch).collect::<Vec<_>>());
         for object in points_to.objects.keys() {
             this.layouts[object].first = this.owners.len();
@@ -92,8 +96,14 @@ impl Cells {
 
     /// Gives both sides of a copy of unknown length periods with a small common multiple.
     fn align_periods(&mut self, touch: &Touch, element: i64) -> bool {
-        let periods: Vec<_> = touch.pointers().map(|pointer| self.layouts[pointer.object].period).filter(|&period| period != 0).collect();
-        let common = periods.iter().try_fold(1, |common, &period| Some(lcm(common, period)).filter(|&common| common <= LONG));
+        let periods: Vec<_> = touch
+            .pointers()
+            .map(|pointer| self.layouts[pointer.object].period)
+            .filter(|&period| period != 0)
+            .collect();
+        let common = periods
+            .iter()
+            .try_fold(1, |common, &period| Some(lcm(common, period)).filter(|&common| common <= LONG));
         let stride = match common {
             _ if periods.is_empty() => element,
             Some(common) => common,
@@ -114,15 +124,23 @@ impl Cells {
                     changed.insert(pointer.object);
                 }
             }
-            changed.iter().for_each(|&object| this.layouts[object].cuts = cuts[object].iter().copied().collect());
+            changed
+                .iter()
+                .for_each(|&object| this.layouts[object].cuts = cuts[object].iter().copied().collect());
             !changed.is_empty()
         };
-        let ends = |touch: &Touch| -> Vec<_> { touch.pointers().flat_map(|p| [(p, 0), (p, touch.size.unwrap_or(0))]).collect() };
+        let ends = |touch: &Touch| -> Vec<_> {
+            touch.pointers().flat_map(|p| [(p, 0), (p, touch.size.unwrap_or(0))]).collect()
+        };
         add(self, touches.iter().flat_map(ends).collect());
         loop {
             let mut wanted = Vec::new();
             for touch in touches.iter().filter(|touch| !touch.source.is_empty()) {
-                wanted.extend(self.pieces(touch).into_iter().flat_map(|piece| touch.pointers().map(move |p| (p, piece.start))));
+                wanted.extend(
+                    self.pieces(touch)
+                        .into_iter()
+                        .flat_map(|piece| touch.pointers().map(move |p| (p, piece.start))),
+                );
             }
             if !add(self, wanted) {
                 break;
@@ -138,7 +156,8 @@ impl Cells {
             period => ((pointer.at.offset + by).rem_euclid(period), period),
         };
         let index = layout.cuts.partition_point(|&cut| cut <= at);
-        let run = if layout.cuts.is_empty() { i64::MAX / 2 } else { layout.cuts.get(index).unwrap_or(&end) - at };
+        let run =
+            if layout.cuts.is_empty() { i64::MAX / 2 } else { layout.cuts.get(index).unwrap_or(&end) - at };
         (layout.first + index, run)
     }
 
@@ -151,7 +170,11 @@ impl Cells {
     pub fn pieces(&self, touch: &Touch) -> Vec<Range<i64>> {
         let reach = |pointer: Pointer| {
             let layout = &self.layouts[pointer.object];
-            if layout.period == 0 { layout.cuts.last().map_or(1, |last| last - pointer.at.offset + 1) } else { layout.period }
+            if layout.period == 0 {
+                layout.cuts.last().map_or(1, |last| last - pointer.at.offset + 1)
+            } else {
+                layout.period
+            }
         };
         let size = touch.size.unwrap_or_else(|| match touch.source.is_empty() {
             true => touch.pointers().map(reach).max().unwrap_or(0),
@@ -159,7 +182,8 @@ impl Cells {
         });
         let (mut pieces, mut start) = (Vec::new(), 0);
         while start < size {
-            let end = touch.pointers().map(|pointer| start + self.locate(pointer, start).1).fold(size, i64::min);
+            let end =
+                touch.pointers().map(|pointer| start + self.locate(pointer, start).1).fold(size, i64::min);
             pieces.push(start..end);
             start = end;
         }
@@ -168,7 +192,11 @@ impl Cells {
 
     /// The cells that an instruction touches at some of its pointers.
     pub fn touched(&self, touch: &Touch, pointers: &[Pointer]) -> Vec<Cell> {
-        let mut cells: Vec<_> = self.pieces(touch).iter().flat_map(|piece| pointers.iter().map(|&p| self.at(p, piece.start))).collect();
+        let mut cells: Vec<_> = self
+            .pieces(touch)
+            .iter()
+            .flat_map(|piece| pointers.iter().map(|&p| self.at(p, piece.start)))
+            .collect();
         cells.sort_unstable();
         cells.dedup();
         cells

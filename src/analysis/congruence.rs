@@ -27,7 +27,9 @@ impl Congruence {
         let fits = |number: i128| number.abs() < 1 << 48;
         match stride.abs() {
             0 if fits(offset) => Self::exactly(offset as i64),
-            stride if stride != 0 && fits(stride) => Self { offset: offset.rem_euclid(stride) as i64, stride: stride as i64 },
+            stride if stride != 0 && fits(stride) => {
+                Self { offset: offset.rem_euclid(stride) as i64, stride: stride as i64 }
+            }
             _ => Self::ANY,
         }
     }
@@ -78,8 +80,16 @@ mod tests {
     fn results_cover_the_members_of_their_operands() {
         let all = || (-3..4).flat_map(|offset| (0..5).map(move |stride| Congruence::new(offset, stride)));
         for (a, b) in all().flat_map(|a| all().map(move |b| (a, b))) {
-            for (x, y) in [(-2, 1), (0, 0), (1, 3)].map(|(j, k)| (a.offset + j * a.stride, b.offset + k * b.stride)) {
-                let results = [(a.plus(b), x + y), (a.minus(b), x - y), (a.times(b), x * y), (a.join(b), x), (a.join(b), y)];
+            for (x, y) in
+                [(-2, 1), (0, 0), (1, 3)].map(|(j, k)| (a.offset + j * a.stride, b.offset + k * b.stride))
+            {
+                let results = [
+                    (a.plus(b), x + y),
+                    (a.minus(b), x - y),
+                    (a.times(b), x * y),
+                    (a.join(b), x),
+                    (a.join(b), y),
+                ];
                 assert!(results.iter().all(|&(set, member)| set.meets(member, member + 1)), "{a:?} {b:?}");
             }
         }

@@ -39,19 +39,34 @@ impl<'p> Demand<'p> {
     /// Starts with nothing wanted.
     pub fn new(program: &'p Program) -> Self {
         let vars = Vars::new(program);
-        let (mut sources, mut writers) = (vec![(Vec::new(), None); vars.count], vec![Vec::new(); program.classes]);
+        let (mut sources, mut writers) =
+            (vec![(Vec::new(), None); vars.count], vec![Vec::new(); program.classes]);
         let mut callers = SecondaryMap::<FuncId, Vec<_>>::new();
         for (id, func, inst) in program.insts() {
             let data = &func[inst];
             vars.passed(program, id, inst).into_iter().for_each(|(from, to)| sources[to].0.push(from));
             let params = data.regions.iter().flat_map(|&region| &func[region].params);
-            data.results.iter().chain(params).for_each(|&value| sources[vars.of(id, value)].1 = Some((id, inst)));
-            overwritten(data).into_iter().flat_map(Place::classes).for_each(|class| writers[class].push((id, inst)));
+            data.results
+                .iter()
+                .chain(params)
+                .for_each(|&value| sources[vars.of(id, value)].1 = Some((id, inst)));
+            overwritten(data)
+                .into_iter()
+                .flat_map(Place::classes)
+                .for_each(|class| writers[class].push((id, inst)));
             if let Op::Call { callee, .. } = data.op {
                 callers[callee].push((id, inst));
             }
         }
-        Self { program, values: vec![false; vars.count], vars, sources, writers, callers, insts: SecondaryMap::new() }
+        Self {
+            program,
+            values: vec![false; vars.count],
+            vars,
+            sources,
+            writers,
+            callers,
+            insts: SecondaryMap::new(),
+        }
     }
 
     /// Wants what the caller can observe: the root's results, and all that acts.
@@ -60,7 +75,9 @@ impl<'p> Demand<'p> {
         program.funcs[Program::ROOT].returns().iter().for_each(|&value| this.want(Program::ROOT, value));
         for (id, func, inst) in program.insts() {
             // What a call does on unwinding is wanted with the call.
-            let unwinding = func[func[inst].parent].owner.is_some_and(|owner| !matches!(func[owner].op, Op::If | Op::For | Op::While));
+            let unwinding = func[func[inst].parent]
+                .owner
+                .is_some_and(|owner| !matches!(func[owner].op, Op::If | Op::For | Op::While));
             if acts(program, &func[inst]) && !unwinding {
                 this.close(Wanted::Inst(id, inst));
             }
@@ -87,7 +104,8 @@ impl<'p> Demand<'p> {
             match wanted {
                 Wanted::Value(var) if !std::mem::replace(&mut self.values[var], true) => {
                     let (passed, producer) = &self.sources[var];
-                    pending.extend(passed.iter().map(|&from| Wanted::Value(from)).chain(producer.map(as_inst)));
+                    pending
+                        .extend(passed.iter().map(|&from| Wanted::Value(from)).chain(producer.map(as_inst)));
                 }
                 Wanted::Inst(id, inst) if self.insts[id].insert(inst) => {
                     let (func, data) = (&self.program.funcs[id], &self.program.funcs[id][inst]);
@@ -99,11 +117,18 @@ impl<'p> Demand<'p> {
                     };
                     pending.extend(needs.iter().map(|&value| Wanted::Value(self.vars.of(id, value))));
                     if !matches!(data.op, Op::If | Op::For | Op::While) {
-                        pending.extend(data.regions.iter().flat_map(|&region| &func[region].insts).map(|&exit| Wanted::Inst(id, exit)));
+                        pending.extend(
+                            data.regions
+                                .iter()
+                                .flat_map(|&region| &func[region].insts)
+                                .map(|&exit| Wanted::Inst(id, exit)),
+                        );
                     }
                     pending.extend(func[data.parent].owner.map(|owner| Wanted::Inst(id, owner)));
                     pending.extend(self.callers[id].drain(..).map(as_inst));
-                    data.reads.classes().for_each(|class| pending.extend(self.writers[class].drain(..).map(as_inst)));
+                    data.reads
+                        .classes()
+                        .for_each(|class| pending.extend(self.writers[class].drain(..).map(as_inst)));
                 }
                 Wanted::Value(_) | Wanted::Inst(..) => {}
             }

@@ -22,7 +22,8 @@ pub struct Summaries<'p, P> {
 
 impl<'p, P: Pick<'p>> Summaries<'p, P> {
     pub fn new(program: &'p Program, pick: P) -> Self {
-        let (mut this, callees_first) = (Self { program, pick, funcs: SecondaryMap::new() }, program.reached().into_iter().rev());
+        let (mut this, callees_first) =
+            (Self { program, pick, funcs: SecondaryMap::new() }, program.reached().into_iter().rev());
         let mut update = |id: FuncId| {
             let mut all = Classes::default();
             program.funcs[id][Func::BODY].insts.iter().for_each(|&inst| this.add(id, inst, &mut all));
@@ -50,7 +51,8 @@ impl<'p, P: Pick<'p>> Summaries<'p, P> {
 
     /// Shows `visit` each instruction with the places of all that may run after it.
     pub fn for_each_with_later(&self, mut visit: impl FnMut(FuncId, Inst, &Classes)) {
-        let (mut after_return, callers_first) = (SecondaryMap::<FuncId, Classes>::new(), self.program.reached());
+        let (mut after_return, callers_first) =
+            (SecondaryMap::<FuncId, Classes>::new(), self.program.reached());
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &id in &callers_first {
@@ -66,7 +68,13 @@ impl<'p, P: Pick<'p>> Summaries<'p, P> {
         }
     }
 
-    fn walk_back(&self, id: FuncId, region: Region, later: &mut Classes, visit: &mut dyn FnMut(Inst, &Classes)) {
+    fn walk_back(
+        &self,
+        id: FuncId,
+        region: Region,
+        later: &mut Classes,
+        visit: &mut dyn FnMut(Inst, &Classes),
+    ) {
         let func = &self.program.funcs[id];
         for &inst in func[region].insts.iter().rev() {
             visit(inst, later);

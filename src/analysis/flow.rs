@@ -34,13 +34,26 @@ impl Vars {
             from.1.iter().zip(to.1).map(|(&a, &b)| (self.of(from.0, a), self.of(to.0, b))).collect()
         };
         match data.op {
-            Op::If => data.regions.iter().flat_map(|&side| pairs((id, &func[side].yields), (id, &data.results))).collect(),
+            Op::If => data
+                .regions
+                .iter()
+                .flat_map(|&side| pairs((id, &func[side].yields), (id, &data.results)))
+                .collect(),
             Op::For | Op::While => (func.carried(inst).into_iter())
-                .flat_map(|c| pairs((id, &[c.initial, c.next, c.param, c.next]), (id, &[c.param, c.param, c.result, c.result])))
+                .flat_map(|c| {
+                    pairs(
+                        (id, &[c.initial, c.next, c.param, c.next]),
+                        (id, &[c.param, c.param, c.result, c.result]),
+                    )
+                })
                 .collect(),
             Op::Call { callee, .. } => {
                 let inner = &program.funcs[callee];
-                [pairs((id, &data.args), (callee, inner.params())), pairs((callee, inner.returns()), (id, &data.results))].concat()
+                [
+                    pairs((id, &data.args), (callee, inner.params())),
+                    pairs((callee, inner.returns()), (id, &data.results)),
+                ]
+                .concat()
             }
             _ => Vec::new(),
         }

@@ -47,23 +47,35 @@ impl Memory {
         let cells = Cells::new(program, &points_to);
         let is_root = |(object, data): (Object, &super::points_to::ObjectData)| match data.origin {
             Origin::Allocated(..) => None,
-            Origin::Global(symbol) if !matches!(program.symbols[symbol].kind, SymbolKind::Variable { .. }) => None,
+            Origin::Global(symbol)
+                if !matches!(program.symbols[symbol].kind, SymbolKind::Variable { .. }) =>
+            {
+                None
+            }
             _ => Some(object),
         };
-        let returned = program.funcs[Program::ROOT].returns().iter().flat_map(|&value| points_to.of(Program::ROOT, value));
-        let outside = points_to.objects.iter().filter_map(is_root).chain(returned.map(|pointer| pointer.object));
-        let visible = points_to.reachable(outside.chain(points_to.objects.iter().filter(|o| o.1.escaped).map(|o| o.0)));
+        let returned = program.funcs[Program::ROOT]
+            .returns()
+            .iter()
+            .flat_map(|&value| points_to.of(Program::ROOT, value));
+        let outside =
+            points_to.objects.iter().filter_map(is_root).chain(returned.map(|pointer| pointer.object));
+        let visible =
+            points_to.reachable(outside.chain(points_to.objects.iter().filter(|o| o.1.escaped).map(|o| o.0)));
         let mut shared = SecondaryMap::new();
         for &object in &visible {
             shared[object] = match points_to.objects[object].origin {
-                Origin::Argument(index) => !boundary.inputs[index].exclusive || points_to.objects[object].escaped,
+                Origin::Argument(index) => {
+                    !boundary.inputs[index].exclusive || points_to.objects[object].escaped
+                }
                 Origin::Global(symbol) => matches!(program.symbols[symbol].kind, SymbolKind::Variable { .. }),
                 _ => true,
             };
         }
         let mut this = Self { points_to, cells, shared, read_only: Classes::default() };
 
-        let places: Vec<_> = program.insts().map(|(id, func, inst)| (id, inst, this.touched_by(id, func, inst))).collect();
+        let places: Vec<_> =
+            program.insts().map(|(id, func, inst)| (id, inst, this.touched_by(id, func, inst))).collect();
         let mut written = Classes::default();
         for (id, inst, (reads, writes)) in places {
             written.add(&writes);
@@ -80,7 +92,13 @@ impl Memory {
     }
 
     fn place(&self, cells: impl IntoIterator<Item = Cell>, tag: Tag) -> Place {
-        let classes = |cell: Cell| if self.shared[self.cells.owners[cell]] { shared_classes(tag) } else { SHARED + cell..SHARED + cell + 1 };
+        let classes = |cell: Cell| {
+            if self.shared[self.cells.owners[cell]] {
+                shared_classes(tag)
+            } else {
+                SHARED + cell..SHARED + cell + 1
+            }
+        };
         cells.into_iter().flat_map(classes).map(|class| class * HALVES).collect()
     }
 
@@ -95,7 +113,11 @@ impl Memory {
             true => 0..SHARED,
             false => class / HALVES..class / HALVES + 1,
         };
-        primal.classes().flat_map(classes).flat_map(|class| halves.iter().map(move |&half| class * HALVES + half as usize)).collect()
+        primal
+            .classes()
+            .flat_map(classes)
+            .flat_map(|class| halves.iter().map(move |&half| class * HALVES + half as usize))
+            .collect()
     }
 
     pub fn objects_of(&self, id: FuncId, value: Value) -> impl Iterator<Item = Object> + '_ {
@@ -105,10 +127,17 @@ impl Memory {
     /// What an instruction reads and what it writes.
     fn touched_by(&self, id: FuncId, func: &Func, inst: Inst) -> (Place, Place) {
         let (data, none) = (&func[inst], Place::default());
-        let reachable = || self.points_to.reachable(data.args.iter().flat_map(|&arg| self.objects_of(id, arg)).chain([PointsTo::WORLD]));
+        let reachable = || {
+            self.points_to.reachable(
+                data.args.iter().flat_map(|&arg| self.objects_of(id, arg)).chain([PointsTo::WORLD]),
+            )
+        };
         let touch = Touch::of(&self.points_to, id, func, inst);
         match (&data.op, touch) {
-            (Op::Load(access) | Op::Store(access) | Op::Fill(access) | Op::Copy { access, .. }, Some(touch)) => {
+            (
+                Op::Load(access) | Op::Store(access) | Op::Fill(access) | Op::Copy { access, .. },
+                Some(touch),
+            ) => {
                 // An address that came from nowhere, such as a device's, may be any of the caller's.
                 let side = |pointers: &[_]| match pointers.is_empty() {
                     true => self.place(self.cells.of(PointsTo::WORLD), access.tag),
@@ -122,9 +151,15 @@ impl Memory {
             }
             (Op::Alloc(_), _) => (none, self.whole(self.objects_of(id, data.results[0]))),
             (Op::Free(_), _) => (none, self.whole(self.objects_of(id, data.args[0]))),
-            (Op::Exit { reads_memory: true, .. } | Op::Opaque { effect: Effect::Observe, .. }, _) => (self.whole(reachable()), none),
-            (Op::Opaque { effect: Effect::Write(k), .. }, _) => (self.whole(reachable()), self.whole(self.objects_of(id, data.args[*k]))),
-            (Op::Opaque { effect: Effect::Unknown, .. }, _) => (self.whole(reachable()), self.whole([PointsTo::WORLD])),
+            (Op::Exit { reads_memory: true, .. } | Op::Opaque { effect: Effect::Observe, .. }, _) => {
+                (self.whole(reachable()), none)
+            }
+            (Op::Opaque { effect: Effect::Write(k), .. }, _) => {
+                (self.whole(reachable()), self.whole(self.objects_of(id, data.args[*k])))
+            }
+            (Op::Opaque { effect: Effect::Unknown, .. }, _) => {
+                (self.whole(reachable()), self.whole([PointsTo::WORLD]))
+            }
             _ => (none.clone(), none),
         }
     }

@@ -90,7 +90,8 @@ impl PointsTo {
     pub fn new(program: &Program) -> Self {
         let vars = Vars::new(program);
         let (targets, numbers) = (vec![Targets::new(); vars.count], vec![None; vars.count]);
-        let result = Self { vars, objects: PrimaryMap::new(), by_origin: FxHashMap::default(), targets, numbers };
+        let result =
+            Self { vars, objects: PrimaryMap::new(), by_origin: FxHashMap::default(), targets, numbers };
         let mut solver = Solver { program, result, changed: true };
         solver.start();
         let insts: Vec<_> = program.insts().collect();
@@ -108,7 +109,9 @@ impl PointsTo {
     /// Where an access with a given alignment may start.
     pub fn accessed(&self, id: FuncId, address: Value, access: Access) -> Targets {
         let align = i64::from(access.align.min(8));
-        let refine = |at: Congruence| if at.stride != 0 && at.stride < align { Congruence::multiple_of(align) } else { at };
+        let refine = |at: Congruence| {
+            if at.stride != 0 && at.stride < align { Congruence::multiple_of(align) } else { at }
+        };
         self.of(id, address).iter().map(|pointer| Pointer { at: refine(pointer.at), ..*pointer }).collect()
     }
 
@@ -156,8 +159,12 @@ impl Solver<'_> {
             for (value, data) in &func.values {
                 let var = self.result.vars.of(id, value);
                 match data.def {
-                    Def::Const(Const::Int(number)) => self.result.numbers[var] = Some(Congruence::ZERO.plus(Congruence::exactly(number))),
-                    Def::Const(Const::Address(symbol)) => self.result.targets[var] = smallvec![self.pointer_to(Origin::Global(symbol))],
+                    Def::Const(Const::Int(number)) => {
+                        self.result.numbers[var] = Some(Congruence::ZERO.plus(Congruence::exactly(number)))
+                    }
+                    Def::Const(Const::Address(symbol)) => {
+                        self.result.targets[var] = smallvec![self.pointer_to(Origin::Global(symbol))]
+                    }
                     Def::Const(_) => self.result.numbers[var] = Some(Congruence::ANY),
                     Def::Result(_) | Def::Param(_) => {}
                 }
@@ -184,7 +191,10 @@ impl Solver<'_> {
     fn pointer_to(&mut self, origin: Origin) -> Pointer {
         let PointsTo { by_origin, objects, .. } = &mut self.result;
         let data = || ObjectData { origin, escaped: false, contents: IndexMap::new() };
-        Pointer { object: *by_origin.entry(origin).or_insert_with(|| objects.push(data())), at: Congruence::ZERO }
+        Pointer {
+            object: *by_origin.entry(origin).or_insert_with(|| objects.push(data())),
+            at: Congruence::ZERO,
+        }
     }
 
     fn add(&mut self, var: Var, targets: &[Pointer]) {
@@ -211,7 +221,8 @@ impl Solver<'_> {
 
     /// Unknown code reaches whatever escaped objects point to, and may leave its own addresses there.
     fn spread_escapes(&mut self) {
-        let escaped: Vec<_> = self.result.objects.iter().filter(|(_, data)| data.escaped).map(|(object, _)| object).collect();
+        let escaped: Vec<_> =
+            self.result.objects.iter().filter(|(_, data)| data.escaped).map(|(object, _)| object).collect();
         let world = Pointer { object: PointsTo::WORLD, at: Congruence::ANY };
         for object in self.result.reachable(escaped) {
             self.escape(&[Pointer { object, ..world }]);
@@ -223,7 +234,9 @@ impl Solver<'_> {
 
     fn is_mutable(&self, object: Object) -> bool {
         match self.result.objects[object].origin {
-            Origin::Global(symbol) => matches!(self.program.symbols[symbol].kind, SymbolKind::Variable { .. }),
+            Origin::Global(symbol) => {
+                matches!(self.program.symbols[symbol].kind, SymbolKind::Variable { .. })
+            }
             _ => true,
         }
     }
@@ -243,7 +256,10 @@ impl Solver<'_> {
 
     /// The addresses in `size` bytes at a pointer, each with its offset from there.
     fn read(&self, from: Pointer, size: Option<i64>) -> Vec<(Congruence, Targets)> {
-        let contents = self.result.objects[from.object].contents.iter().map(|(at, targets)| (at.minus(from.at), targets));
+        let contents = self.result.objects[from.object]
+            .contents
+            .iter()
+            .map(|(at, targets)| (at.minus(from.at), targets));
         let overlapping = contents.filter(|(at, _)| at.meets(-7, size.unwrap_or(i64::MAX)));
         overlapping.map(|(at, targets)| (at, targets.clone())).collect()
     }
@@ -252,7 +268,8 @@ impl Solver<'_> {
         let data = &func[inst];
         let var = |this: &Self, value| this.result.vars.of(id, value);
         let targets = |this: &Self, k: usize| Targets::from(this.result.of(id, data.args[k]));
-        let all_targets = |this: &Self| -> Vec<Pointer> { (0..data.args.len()).flat_map(|k| targets(this, k)).collect() };
+        let all_targets =
+            |this: &Self| -> Vec<Pointer> { (0..data.args.len()).flat_map(|k| targets(this, k)).collect() };
         let number = |this: &Self, k: usize| this.result.numbers[var(this, data.args[k])];
         let mut result = (Vec::new(), Some(Congruence::ANY));
         match &data.op {
@@ -269,13 +286,20 @@ impl Solver<'_> {
                 }
                 return;
             }
-            Op::Int(..) if is_distance(func, data) => result.1 = self.distance(&targets(self, 0), &targets(self, 1)),
+            Op::Int(..) if is_distance(func, data) => {
+                result.1 = self.distance(&targets(self, 0), &targets(self, 1))
+            }
             Op::Int(op, wrap) => {
                 let (Some(a), Some(b)) = (number(self, 0), number(self, 1)) else { return };
                 let adds = *op == IntOp::Add || wrap.contains(Wrap::DISJOINT);
                 result = match op {
-                    _ if adds => ([shifted(&targets(self, 0), b), shifted(&targets(self, 1), a)].concat(), Some(a.plus(b))),
-                    IntOp::Sub => (shifted(&targets(self, 0), Congruence::ZERO.minus(b)).to_vec(), Some(a.minus(b))),
+                    _ if adds => (
+                        [shifted(&targets(self, 0), b), shifted(&targets(self, 1), a)].concat(),
+                        Some(a.plus(b)),
+                    ),
+                    IntOp::Sub => {
+                        (shifted(&targets(self, 0), Congruence::ZERO.minus(b)).to_vec(), Some(a.minus(b)))
+                    }
                     IntOp::Mul => (Vec::new(), Some(a.times(b))),
                     IntOp::Shl if b.stride == 0 && (0..48).contains(&b.offset) => {
                         (all_targets(self), Some(a.times(Congruence::exactly(1 << b.offset))))
@@ -285,16 +309,23 @@ impl Solver<'_> {
                         let stride = Congruence::multiple_of(1 << zeros(a).max(zeros(b)));
                         (shifted(&all_targets(self), stride).to_vec(), Some(stride))
                     }
-                    IntOp::Or | IntOp::Xor => (shifted(&all_targets(self), Congruence::ANY).to_vec(), result.1),
+                    IntOp::Or | IntOp::Xor => {
+                        (shifted(&all_targets(self), Congruence::ANY).to_vec(), result.1)
+                    }
                     IntOp::Shl | IntOp::LShr => (all_targets(self), result.1),
                     _ => result,
                 }
             }
-            Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc) if func.ty(data.args[0]).element().bits() >= 32 => {
+            Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc)
+                if func.ty(data.args[0]).element().bits() >= 32 =>
+            {
                 result = (all_targets(self), number(self, 0));
             }
-            Op::Cast(Cast::Trunc | Cast::ZExt | Cast::PtrToInt | Cast::IntToPtr | Cast::Bits | Cast::AddrSpace)
-            | Op::Freeze | Op::Shuffle(_) => result.0 = all_targets(self),
+            Op::Cast(
+                Cast::Trunc | Cast::ZExt | Cast::PtrToInt | Cast::IntToPtr | Cast::Bits | Cast::AddrSpace,
+            )
+            | Op::Freeze
+            | Op::Shuffle(_) => result.0 = all_targets(self),
             Op::Extract => result.0 = targets(self, 0).to_vec(),
             Op::Insert => result.0 = [targets(self, 0), targets(self, 1)].concat(),
             Op::Select => {
@@ -304,7 +335,11 @@ impl Solver<'_> {
             Op::Offset { .. } => {
                 let Some(bytes) = number(self, 1) else { return };
                 // C spells some integers that are addresses as offsets from null.
-                let base = if func.is_zero(data.args[0]) { targets(self, 1) } else { shifted(&targets(self, 0), bytes) };
+                let base = if func.is_zero(data.args[0]) {
+                    targets(self, 1)
+                } else {
+                    shifted(&targets(self, 0), bytes)
+                };
                 result.0 = base.to_vec();
             }
             Op::Load(access) => {
@@ -313,13 +348,16 @@ impl Solver<'_> {
                     if !ty.is_float() && ty.size() >= 8 && matches!(access.tag, Tag::Any | Tag::Pointer) {
                         words(ty).for_each(|word| self.reveal(from.object, from.at.plus(word)));
                     }
-                    result.0.extend(self.read(from, Some(ty.size() as i64)).into_iter().flat_map(|(_, targets)| targets));
+                    result.0.extend(
+                        self.read(from, Some(ty.size() as i64)).into_iter().flat_map(|(_, targets)| targets),
+                    );
                 }
             }
             Op::Store(access) => {
                 let stored = targets(self, 1);
                 for to in self.result.accessed(id, data.args[0], *access) {
-                    words(func.ty(data.args[1])).for_each(|word| self.write(to.object, to.at.plus(word), &stored));
+                    words(func.ty(data.args[1]))
+                        .for_each(|word| self.write(to.object, to.at.plus(word), &stored));
                 }
             }
             Op::Copy { access, .. } => {
@@ -334,10 +372,27 @@ impl Solver<'_> {
             }
             Op::Opaque { .. } if data.results.iter().any(|&value| func.ty(value).is_ptr()) => {
                 // Such as a stream that returns itself, or a masked address.
-                result.0.extend(data.args.first().map(|_| shifted(&targets(self, 0), Congruence::ANY)).unwrap_or_default());
+                result.0.extend(
+                    data.args
+                        .first()
+                        .map(|_| shifted(&targets(self, 0), Congruence::ANY))
+                        .unwrap_or_default(),
+                );
             }
-            Op::Cast(_) | Op::Compare(_) | Op::Math(..) | Op::Scale | Op::Merge(_) | Op::Vanish | Op::Opaque { .. } => {}
-            Op::Accumulate(..) | Op::Undo(_) | Op::Fill(_) | Op::Free(_) | Op::Capacity | Op::Exit { .. } | Op::Stop(_) => {}
+            Op::Cast(_)
+            | Op::Compare(_)
+            | Op::Math(..)
+            | Op::Scale
+            | Op::Merge(_)
+            | Op::Vanish
+            | Op::Opaque { .. } => {}
+            Op::Accumulate(..)
+            | Op::Undo(_)
+            | Op::Fill(_)
+            | Op::Free(_)
+            | Op::Capacity
+            | Op::Exit { .. }
+            | Op::Stop(_) => {}
         }
         for &value in &data.results {
             self.add(var(self, value), &result.0);
@@ -347,11 +402,13 @@ impl Solver<'_> {
 
     /// The difference of two addresses in one object. The caller's memory may be one under two names.
     fn distance(&self, a: &[Pointer], b: &[Pointer]) -> Option<Congruence> {
-        let allocated = |pointer: &Pointer| matches!(self.result.objects[pointer.object].origin, Origin::Allocated(..));
+        let allocated =
+            |pointer: &Pointer| matches!(self.result.objects[pointer.object].origin, Origin::Allocated(..));
         if !a.iter().chain(b).all(allocated) {
             return Some(Congruence::ANY);
         }
-        let common = a.iter().filter_map(|a| b.iter().find(|b| b.object == a.object).map(|b| a.at.minus(b.at)));
+        let common =
+            a.iter().filter_map(|a| b.iter().find(|b| b.object == a.object).map(|b| a.at.minus(b.at)));
         Some(common.fold(Congruence::ZERO, Congruence::join))
     }
 
@@ -363,7 +420,9 @@ impl Solver<'_> {
             for to in to {
                 let within = match size {
                     // One element of an array.
-                    Some(size) if within.stride >= size && within.offset < size => Congruence::exactly(within.offset),
+                    Some(size) if within.stride >= size && within.offset < size => {
+                        Congruence::exactly(within.offset)
+                    }
                     Some(_) => within,
                     // Sliding an array along itself can repeat, and move a word any number of times.
                     None => within.plus(Congruence::multiple_of(gcd(to.at.minus(from.at).offset, 0))),
@@ -382,7 +441,8 @@ impl Solver<'_> {
         };
         let functions = globals(&|kind| matches!(kind, SymbolKind::Function));
         let calls_back = functions.iter().any(|function| self.result.objects[function.object].escaped);
-        let exposed = globals(&|kind| matches!(kind, SymbolKind::Variable { local, .. } if calls_back || !local));
+        let exposed =
+            globals(&|kind| matches!(kind, SymbolKind::Variable { local, .. } if calls_back || !local));
         self.escape(&exposed);
     }
 }

@@ -39,7 +39,8 @@ impl<'f> Builder<'f> {
         let linear = !mixed && args.iter().any(|&arg| self.is_linear(arg));
         let (reads, writes, results) = Default::default();
         let (args, parent, loc) = (args.into(), self.region, self.loc);
-        let data = InstData { op, args, results, regions: regions.into(), parent, linear, reads, writes, loc };
+        let data =
+            InstData { op, args, results, regions: regions.into(), parent, linear, reads, writes, loc };
         let inst = self.func.insts.push(data);
         regions.iter().for_each(|&region| self.func[region].owner = Some(inst));
         self.keep(inst);
@@ -194,7 +195,10 @@ impl Builder<'_> {
             (UDiv, Some(x @ 0..), Some(y @ 1..)) => self.int(ty, x / y),
             (Add | Sub | Or | Xor | Shl | LShr, _, Some(0)) | (And, _, Some(-1)) => a,
             (Mul | UDiv, _, Some(1)) | (Mul | And, Some(0), _) => a,
-            (Add | Or | Xor, Some(0), _) | (And, Some(-1), _) | (Mul, Some(1), _) | (Mul | And, _, Some(0)) => b,
+            (Add | Or | Xor, Some(0), _)
+            | (And, Some(-1), _)
+            | (Mul, Some(1), _)
+            | (Mul | And, _, Some(0)) => b,
             _ => self.value(Op::Int(op, wrap), &[a, b], ty),
         }
     }

@@ -201,7 +201,8 @@ impl Func {
 
     /// The bodies of the loops around a region, itself included, from the inside out.
     pub fn loops_around(&self, region: Region) -> impl Iterator<Item = Region> + '_ {
-        self.ancestors(region).filter(|&outer| self[outer].owner.is_some_and(|owner| self[owner].op.is_loop()))
+        self.ancestors(region)
+            .filter(|&outer| self[outer].owner.is_some_and(|owner| self[owner].op.is_loop()))
     }
 
     /// Every instruction, in the order written.
@@ -253,7 +254,11 @@ impl Func {
         let (all, body) = (self.carried(inst), self[inst].regions[0]);
         let kept: Vec<_> = all.iter().filter(|carried| keep(carried)).collect();
         let replace = |list: &[Value], part: fn(&Carried) -> Value| -> Vec<Value> {
-            list[..list.len() - all.len()].iter().copied().chain(kept.iter().map(|carried| part(carried))).collect()
+            list[..list.len() - all.len()]
+                .iter()
+                .copied()
+                .chain(kept.iter().map(|carried| part(carried)))
+                .collect()
         };
         self[inst].args = replace(&self[inst].args, |carried| carried.initial).into();
         self[inst].results = replace(&self[inst].results, |carried| carried.result).into();

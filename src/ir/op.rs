@@ -31,7 +31,9 @@ pub enum Op {
     /// `a, b -> c`: picks lanes of `a` followed by `b`. `None` is any value.
     Shuffle(Rc<[Option<u32>]>),
     /// `pointer, bytes -> pointer`
-    Offset { in_bounds: bool },
+    Offset {
+        in_bounds: bool,
+    },
     /// `pointer -> value`
     Load(Access),
     /// `pointer, value`
@@ -42,7 +44,10 @@ pub enum Op {
     /// the instruction before it overwrote.
     Undo(Access),
     /// `to, from, bytes`
-    Copy { access: Access, may_overlap: bool },
+    Copy {
+        access: Access,
+        may_overlap: bool,
+    },
     /// `to, byte, bytes`
     Fill(Access),
     /// `bytes -> pointer`; for the heap, the allocator's own arguments.
@@ -53,9 +58,15 @@ pub enum Op {
     Free(Release),
     /// Calls a function of the program. A region, if any, runs when the callee unwinds. `site` is
     /// the user's call, where there was one.
-    Call { callee: FuncId, site: Option<Handle> },
+    Call {
+        callee: FuncId,
+        site: Option<Handle>,
+    },
     /// An instruction that is cloned, not modelled. A region, if any, runs when it unwinds.
-    Opaque { handle: Handle, effect: Effect },
+    Opaque {
+        handle: Handle,
+        effect: Effect,
+    },
     /// `condition -> what the chosen one of two regions yields`
     If,
     /// `count, initial.. -> final..`. The body takes `index, carried..` and yields `carried..`.
@@ -64,7 +75,10 @@ pub enum Op {
     /// yields `again, carried..`.
     While,
     /// `values..`: leaves for code that never returns, which may use the values. It has no reverse.
-    Exit { cold: Handle, reads_memory: bool },
+    Exit {
+        cold: Handle,
+        reads_memory: bool,
+    },
     /// Ends the program with a message.
     Stop(Fault),
 }
@@ -77,7 +91,9 @@ impl Op {
             Int(..) | Compare(_) | Cast(_) | Math(..) | Scale | Merge(_) | Select | Freeze => true,
             Extract | Insert | Shuffle(_) | Offset { .. } => true,
             Opaque { effect, .. } => *effect == Effect::Pure,
-            Vanish | Load(_) | Store(_) | Accumulate(..) | Copy { .. } | Fill(_) | Alloc(_) | Free(_) => false,
+            Vanish | Load(_) | Store(_) | Accumulate(..) | Copy { .. } | Fill(_) | Alloc(_) | Free(_) => {
+                false
+            }
             Undo(_) | Capacity | Call { .. } | If | For | While | Exit { .. } | Stop(_) => false,
         }
     }
@@ -156,7 +172,13 @@ impl Predicate {
     pub const UNORDERED: Self = Self { unordered: true, ..Self::NEVER };
 
     pub const fn negated(self) -> Self {
-        Self { less: !self.less, equal: !self.equal, greater: !self.greater, unordered: !self.unordered, ..self }
+        Self {
+            less: !self.less,
+            equal: !self.equal,
+            greater: !self.greater,
+            unordered: !self.unordered,
+            ..self
+        }
     }
 
     /// The same test with its operands exchanged.
@@ -219,12 +241,19 @@ pub enum Tag {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Storage {
     /// Lives until the function returns.
-    Stack { align: u32 },
+    Stack {
+        align: u32,
+    },
     /// Lives until the request ends.
-    Tape { align: u32 },
+    Tape {
+        align: u32,
+    },
     /// Lives until it is freed, or until the request ends.
     Scoped,
-    Heap { call: Handle, allocator: Allocator },
+    Heap {
+        call: Handle,
+        allocator: Allocator,
+    },
 }
 
 /// How to read the call of an allocator.

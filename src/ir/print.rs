@@ -20,7 +20,11 @@ impl Printer<'_> {
             Some(Const::Float(bits)) => format!("{:?}", f64::from_bits(bits)),
             Some(Const::Address(symbol)) => format!("@{}", self.program.symbols[symbol].name),
             Some(Const::Foreign(_)) => "constant".into(),
-            None => format!("{}{}", if self.func.is_linear(value) { 'd' } else { 'v' }, self.seen.insert_full(value).0),
+            None => format!(
+                "{}{}",
+                if self.func.is_linear(value) { 'd' } else { 'v' },
+                self.seen.insert_full(value).0
+            ),
         }
     }
 
@@ -44,7 +48,10 @@ impl Printer<'_> {
             Op::Math(math, _) => math.name().into(),
             Op::Compare(p) => {
                 let signs = [(p.less, "<"), (p.greater, ">"), (p.equal, "=")];
-                format!("compare {}", signs.iter().filter(|sign| sign.0).map(|sign| sign.1).collect::<String>())
+                format!(
+                    "compare {}",
+                    signs.iter().filter(|sign| sign.0).map(|sign| sign.1).collect::<String>()
+                )
             }
             Op::Alloc(storage) => format!("alloc.{}", word(storage)),
             Op::Free(release) => format!("free.{}", word(release)),
@@ -64,7 +71,11 @@ impl Printer<'_> {
         for &inst in &data.insts {
             let inst = &self.func[inst];
             let (results, args) = (self.definitions(&inst.results), self.uses(&inst.args));
-            let line = format!("{results}{}{} {args}", if results.is_empty() { "" } else { " = " }, self.name(&inst.op));
+            let line = format!(
+                "{results}{}{} {args}",
+                if results.is_empty() { "" } else { " = " },
+                self.name(&inst.op)
+            );
             write!(self.text, "{indent}  {}", line.trim_end())?;
             inst.regions.iter().try_for_each(|&inner| self.region(inner, depth + 1))?;
             writeln!(self.text)?;

@@ -33,9 +33,14 @@ pub struct SymbolData {
 pub enum SymbolKind {
     Function,
     /// Memory that nothing writes, with the offset, target and addend of each address in it.
-    Constant { addresses: Vec<(i64, Symbol, i64)> },
+    Constant {
+        addresses: Vec<(i64, Symbol, i64)>,
+    },
     /// `local` where code outside the module cannot name it.
-    Variable { size: u64, local: bool },
+    Variable {
+        size: u64,
+        local: bool,
+    },
     /// The shadow of a variable.
     Shadow(Symbol),
 }

@@ -59,7 +59,9 @@ impl Verifier<'_> {
         let own = |values: &[Value]| shapes(func, values);
         match &data.op {
             Op::If => {
-                data.regions.iter().try_for_each(|&inner| agree(own(&func[inner].yields), own(&data.results)))?;
+                data.regions
+                    .iter()
+                    .try_for_each(|&inner| agree(own(&func[inner].yields), own(&data.results)))?;
                 primal(0)
             }
             Op::For | Op::While => func.carried(inst).iter().try_for_each(|carried| {
@@ -74,9 +76,12 @@ impl Verifier<'_> {
             Op::Scale | Op::Load(_) | Op::Store(_) | Op::Accumulate(..) | Op::Fill(_) => primal(0),
             Op::Extract => primal(1),
             Op::Insert => primal(2),
-            Op::Compare(_) | Op::Offset { .. } | Op::Opaque { .. } | Op::Alloc(_) | Op::Free(_) | Op::Exit { .. } => {
-                (0..data.args.len()).try_for_each(primal)
-            }
+            Op::Compare(_)
+            | Op::Offset { .. }
+            | Op::Opaque { .. }
+            | Op::Alloc(_)
+            | Op::Free(_)
+            | Op::Exit { .. } => (0..data.args.len()).try_for_each(primal),
             _ => Ok(()),
         }
     }

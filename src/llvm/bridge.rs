@@ -73,7 +73,11 @@ pub fn base_name(function: Val) -> String {
     }
 }
 
-const FLOATS: [(Float, TypeKind, unsafe extern "C" fn(llvm_sys::prelude::LLVMContextRef) -> llvm_sys::prelude::LLVMTypeRef); 6] = [
+const FLOATS: [(
+    Float,
+    TypeKind,
+    unsafe extern "C" fn(llvm_sys::prelude::LLVMContextRef) -> llvm_sys::prelude::LLVMTypeRef,
+); 6] = [
     (Float::Half, TypeKind::LLVMHalfTypeKind, LLVMHalfTypeInContext),
     (Float::Brain, TypeKind::LLVMBFloatTypeKind, LLVMBFloatTypeInContext),
     (Float::Single, TypeKind::LLVMFloatTypeKind, LLVMFloatTypeInContext),
@@ -157,7 +161,11 @@ pub const CASTS: Table<Cast, Opcode> = Table(&[
 ]);
 
 const fn on_ints(predicate: Predicate) -> Predicate {
-    Predicate { unordered: false, signed: predicate.signed && predicate.less != predicate.greater, ..predicate }
+    Predicate {
+        unordered: false,
+        signed: predicate.signed && predicate.less != predicate.greater,
+        ..predicate
+    }
 }
 
 const INT_PREDICATES: Table<Predicate, LLVMIntPredicate> = Table(&[
@@ -188,7 +196,8 @@ pub fn lift_float_predicate(predicate: LLVMRealPredicate) -> Predicate {
 }
 
 pub fn lower_float_predicate(p: Predicate) -> LLVMRealPredicate {
-    let bits = [p.unordered, p.less, p.greater, p.equal].iter().fold(0, |bits, &bit| bits << 1 | u32::from(bit));
+    let bits =
+        [p.unordered, p.less, p.greater, p.equal].iter().fold(0, |bits, &bit| bits << 1 | u32::from(bit));
     // Safety: all sixteen values are predicates.
     unsafe { std::mem::transmute::<u32, LLVMRealPredicate>(bits) }
 }

@@ -18,7 +18,9 @@ use crate::rules::library;
 
 /// Gives each request's declaration its body, optimised and with the support code that it needs.
 pub fn define(module: &Module, requests: &[Request], options: &Options) -> Result<(), Refusal> {
-    define_with(module, requests, &mut |program, boundary, purpose| passes::derive(program, boundary, purpose, options))
+    define_with(module, requests, &mut |program, boundary, purpose| {
+        passes::derive(program, boundary, purpose, options)
+    })
 }
 
 /// As [`define`], with `transform` in place of differentiation: tests look at or skip that step.
@@ -29,15 +31,25 @@ pub fn define_with(
 ) -> Result<(), Refusal> {
     let Some(first) = requests.first() else { return Ok(()) };
     let user = Mod::of(module);
-    let unusable = |problem: String| Refusal { reason: Reason::Unsupported(format!("this module: {problem}")), at: first.at.clone() };
+    let unusable = |problem: String| Refusal {
+        reason: Reason::Unsupported(format!("this module: {problem}")),
+        at: first.at.clone(),
+    };
     let declared = |name: &str| user.function(name).ok_or_else(|| unusable(format!("`{name}` is missing")));
     let mut pending = Vec::new();
     for request in requests {
         let target = declared(&request.target)?;
         if target.is_declaration() && library::lookup(&request.target).is_none() {
-            return Err(Refusal { reason: Reason::NoBody { callee: request.target.clone() }, at: request.at.clone() });
+            return Err(Refusal {
+                reason: Reason::NoBody { callee: request.target.clone() },
+                at: request.at.clone(),
+            });
         }
-        pending.push(Job { request, ty: declared(&request.name)?.value_type(), reaches: reachable([target]).into_iter().map(Val::name).collect() });
+        pending.push(Job {
+            request,
+            ty: declared(&request.name)?.value_type(),
+            reaches: reachable([target]).into_iter().map(Val::name).collect(),
+        });
     }
 
     let workshop = Workshop::new(module).map_err(unusable)?;
@@ -45,7 +57,8 @@ pub fn define_with(
     let mut pending: Vec<_> = pending.into_iter().zip(targets).collect();
     while !pending.is_empty() {
         let names: Vec<_> = pending.iter().map(|(job, _)| &job.request.name).collect();
-        let (ready, waiting): (Vec<_>, Vec<_>) = pending.into_iter().partition(|(job, _)| !names.iter().any(|&name| job.reaches.contains(name)));
+        let (ready, waiting): (Vec<_>, Vec<_>) =
+            pending.into_iter().partition(|(job, _)| !names.iter().any(|&name| job.reaches.contains(name)));
         if ready.is_empty() {
             let reason = Reason::Unsupported("a function that asks for its own derivative".into());
             return Err(Refusal { reason, at: waiting[0].0.request.at.clone() });
@@ -54,7 +67,8 @@ pub fn define_with(
         workshop.clean(&roots).map_err(unusable)?;
         for (job, target) in &ready {
             let nested = waiting.iter().any(|(outer, _)| outer.reaches.contains(&job.request.name));
-            job.run(&workshop, target, nested, transform).map_err(|refusal| placed(refusal, &job.request.at))?;
+            job.run(&workshop, target, nested, transform)
+                .map_err(|refusal| placed(refusal, &job.request.at))?;
         }
         pending = waiting;
     }
@@ -102,16 +116,28 @@ impl Job<'_> {
             lower(&derivative, &bridge, inner, &request.params, Purpose::Nested)?;
             inner.set_linkage(Linkage::LLVMInternalLinkage);
         }
-        lower(&transform(program, &boundary, Purpose::Final)?, &bridge, entry, &request.params, Purpose::Final)
+        lower(
+            &transform(program, &boundary, Purpose::Final)?,
+            &bridge,
+            entry,
+            &request.params,
+            Purpose::Final,
+        )
     }
 }
 
 fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {
     let inputs = target.params().zip(&request.params).enumerate().flat_map(|(index, (param, &activity))| {
-        let exclusive = ["noalias", "byval"].iter().any(|name| target.has_attribute(Slot::Param(index), name));
+        let exclusive =
+            ["noalias", "byval"].iter().any(|name| target.has_attribute(Slot::Param(index), name));
         module.leaves(param.ty()).into_iter().map(move |_| Input { activity, exclusive })
     });
-    Boundary { mode: request.mode, inputs: inputs.collect(), active_result: request.active_result, primal_result: request.primal_result }
+    Boundary {
+        mode: request.mode,
+        inputs: inputs.collect(),
+        active_result: request.active_result,
+        primal_result: request.primal_result,
+    }
 }
 
 /// The functions and variables that some globals refer to, directly or not, themselves included.
@@ -120,7 +146,9 @@ fn reachable(roots: impl IntoIterator<Item = Val>) -> Vec<Val> {
     while let Some(&constant) = found.get_index(done) {
         done += 1;
         if constant.is_function() {
-            found.extend(constant.instructions().flat_map(Val::operands).filter(|operand| operand.is_constant()));
+            found.extend(
+                constant.instructions().flat_map(Val::operands).filter(|operand| operand.is_constant()),
+            );
         } else {
             found.extend(constant.operands());
         }
@@ -138,6 +166,10 @@ pub fn missing_bodies(module: &Module, requests: &[Request]) -> Vec<String> {
         let returns = !global.is_function() || !global.has_attribute(Slot::Function, "noreturn");
         global.is_function() && global.is_declaration() && returns && !known() && !modelled.contains(global)
     });
-    let is_runtime = |name: &str| ["__cxa_", "__gxx_", "_Unwind_"].iter().any(|prefix| name.starts_with(prefix));
-    missing.map(Val::name).filter(|name| !is_runtime(name) && requests.iter().all(|request| request.name != *name)).collect()
+    let is_runtime =
+        |name: &str| ["__cxa_", "__gxx_", "_Unwind_"].iter().any(|prefix| name.starts_with(prefix));
+    missing
+        .map(Val::name)
+        .filter(|name| !is_runtime(name) && requests.iter().all(|request| request.name != *name))
+        .collect()
 }

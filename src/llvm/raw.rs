@@ -53,14 +53,14 @@ pub fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "")).expect("no NUL is left")
 }
 
-unsafe fn text(start: *const c_char, length: usize) -> String {
+pub(super) unsafe fn text(start: *const c_char, length: usize) -> String {
     if length == 0 {
         return String::new();
     }
     String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length) }).into_owned()
 }
 
-unsafe fn message(owned: *mut c_char) -> String {
+pub(super) unsafe fn message(owned: *mut c_char) -> String {
     unsafe {
         let text = CStr::from_ptr(owned).to_string_lossy().into_owned();
         LLVMDisposeMessage(owned);
@@ -484,7 +484,13 @@ impl Val {
     }
 
     pub fn set_metadata(self, kind: &str, node: Option<Val>) {
-        unsafe { LLVMSetMetadata(self.0, self.metadata_kind(kind), node.map_or(std::ptr::null_mut(), |node| node.0)) }
+        unsafe {
+            LLVMSetMetadata(
+                self.0,
+                self.metadata_kind(kind),
+                node.map_or(std::ptr::null_mut(), |node| node.0),
+            )
+        }
     }
 
     pub fn location(self) -> Location {
@@ -550,7 +556,11 @@ impl Val {
     }
 
     pub fn remove_string_attribute(self, key: &str) {
-        let remove = if self.is_function() { LLVMRemoveStringAttributeAtIndex } else { LLVMRemoveCallSiteStringAttribute };
+        let remove = if self.is_function() {
+            LLVMRemoveStringAttributeAtIndex
+        } else {
+            LLVMRemoveCallSiteStringAttribute
+        };
         unsafe { remove(self.0, Slot::Function.index(), key.as_ptr().cast(), key.len() as u32) }
     }
 

@@ -88,7 +88,9 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             unsafe { LLVMSetComdat(global.0, std::ptr::null_mut()) };
             if global.linkage() == Linkage::LLVMAppendingLinkage {
                 unsafe { LLVMDeleteGlobal(global.0) };
-            } else if global.is_function() && library::lookup(&global.name()).is_some_and(Known::replaces_body) {
+            } else if global.is_function()
+                && library::lookup(&global.name()).is_some_and(Known::replaces_body)
+            {
                 global.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
                 global.remove_attribute(Slot::Function, "alwaysinline");
                 global.add_attribute(Slot::Function, "noinline", 0);
@@ -109,7 +111,8 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         let ours = parse(bitcode, &self.module)?;
         ours.set_triple(&self.module.get_triple());
         ours.set_data_layout(&self.module.get_data_layout());
-        let defined = Mod::of(&ours).functions().filter(|function| !function.is_declaration() && !function.is_local());
+        let defined =
+            Mod::of(&ours).functions().filter(|function| !function.is_declaration() && !function.is_local());
         let names: Vec<_> = defined.map(Val::name).collect();
         for function in Mod::of(&ours).functions() {
             for key in ["target-cpu", "target-features", "tune-cpu"] {
@@ -129,14 +132,18 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         if modelled.is_empty() {
             return Ok(());
         }
-        let mangled: Vec<_> = module.functions().filter(|function| library_name(function) != function.name()).collect();
+        let mangled: Vec<_> =
+            module.functions().filter(|function| library_name(function) != function.name()).collect();
         self.link(MODELS)?;
         for function in modelled {
             let model = module.function(&format!("{MODEL_PREFIX}{}", library_name(&function)));
             function.replace_uses(model.expect("the models are linked"));
         }
         for function in mangled {
-            module.function(&library_name(&function)).into_iter().for_each(|plain| plain.replace_uses(function));
+            module
+                .function(&library_name(&function))
+                .into_iter()
+                .for_each(|plain| plain.replace_uses(function));
         }
         Ok(())
     }
@@ -148,7 +155,8 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         if !function.is_declaration() {
             return target.to_owned();
         }
-        let (wrapper, emit) = (module.add_function(&format!("{target}.call"), function.value_type()), Emitter::new(module));
+        let (wrapper, emit) =
+            (module.add_function(&format!("{target}.call"), function.value_type()), Emitter::new(module));
         wrapper.set_linkage(Linkage::LLVMInternalLinkage);
         emit.at_end(wrapper.append_block());
         emit.ret(&emit.unpack(emit.call(function, &wrapper.params().collect::<Vec<_>>())));
@@ -172,7 +180,12 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
     fn anchor<'a>(&self, roots: impl IntoIterator<Item = &'a str>) {
         let module = self.raw();
         let versions = module.functions().filter(|function| function.name().starts_with("_ZGV"));
-        let mut roots: Vec<_> = roots.into_iter().filter_map(|name| module.function(name)).chain(versions).map(|root| root.0).collect();
+        let mut roots: Vec<_> = roots
+            .into_iter()
+            .filter_map(|name| module.function(name))
+            .chain(versions)
+            .map(|root| root.0)
+            .collect();
         self.weigh_anchor();
         let list = Val(unsafe { LLVMConstArray2(module.ptr().0, roots.as_mut_ptr(), roots.len() as u64) });
         module.add_variable(ANCHOR, list).set_linkage(Linkage::LLVMExternalLinkage);
@@ -190,7 +203,10 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         run_passes(&self.module, "globaldce")?;
         pseudo::reveal_equalities(module);
         module.functions().for_each(|function| function.remove_string_attribute("function-inline-threshold"));
-        if module.functions().any(|function| function.is_declaration() && function.name().starts_with("llgrad_")) {
+        if module
+            .functions()
+            .any(|function| function.is_declaration() && function.name().starts_with("llgrad_"))
+        {
             self.link(SUPPORT)?;
         }
         run_passes(&self.module, "default<O3>")?;

@@ -14,7 +14,11 @@ pub fn recognise(func: &mut Func) {
     for inst in func.walk() {
         let Op::Store(access) = func[inst].op else { continue };
         let (to, sum) = (func[inst].args[0], func[inst].args[1]);
-        let Some((Op::Math(Math::Add, _), &[a, b])) = func.made_by(sum).filter(|_| func[inst].linear && uses[&sum] == 1) else { continue };
+        let Some((Op::Math(Math::Add, _), &[a, b])) =
+            func.made_by(sum).filter(|_| func[inst].linear && uses[&sum] == 1)
+        else {
+            continue;
+        };
         let is_old = |value: Value| func.producer(value).is_some_and(|load| still_holds(func, load, inst));
         if let Some((_, addend)) = [(a, b), (b, a)].into_iter().find(|&(old, _)| is_old(old)) {
             func[inst].op = Op::Accumulate(access, func[sum].role.lanes());
@@ -33,7 +37,9 @@ fn still_holds(func: &Func, load: Inst, store: Inst) -> bool {
         return false;
     }
     let harmless = |&&inst: &&Inst| {
-        func[inst].regions.is_empty() && !matches!(func[inst].op, Op::Call { .. }) && !func[inst].writes.overlaps(&func[store].writes)
+        func[inst].regions.is_empty()
+            && !matches!(func[inst].op, Op::Call { .. })
+            && !func[inst].writes.overlaps(&func[store].writes)
     };
     let before = insts.iter().rev().skip_while(|&&inst| inst != store).skip(1);
     before.take(WINDOW).take_while(harmless).any(|&inst| inst == load)

@@ -25,8 +25,10 @@ pub fn separate(program: &mut Program) {
             let copied = latest.contains_key(&callee);
             if !cycle.contains_key(&callee) && (!copied || spent < BUDGET) {
                 let group = &cycles.groups[cycles.group_of[callee]];
-                let copies: FxHashMap<_, _> = group.iter().map(|&id| (id, funcs.push(program.funcs[id].clone()))).collect();
-                spent += group.iter().filter(|_| copied).map(|&id| program.funcs[id].insts.len()).sum::<usize>();
+                let copies: FxHashMap<_, _> =
+                    group.iter().map(|&id| (id, funcs.push(program.funcs[id].clone()))).collect();
+                spent +=
+                    group.iter().filter(|_| copied).map(|&id| program.funcs[id].insts.len()).sum::<usize>();
                 origins.extend(group.iter().map(|&id| (id, copies.clone())));
                 latest.extend(copies);
             }

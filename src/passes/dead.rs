@@ -16,7 +16,11 @@ pub fn remove(program: &mut Program) {
     }
     for (id, func, inst) in before.insts() {
         if let Op::Call { callee, .. } = func[inst].op {
-            signatures[callee].1.iter_mut().zip(&func[inst].results).for_each(|(kept, &result)| *kept |= demand.has(id, result));
+            signatures[callee]
+                .1
+                .iter_mut()
+                .zip(&func[inst].results)
+                .for_each(|(kept, &result)| *kept |= demand.has(id, result));
         }
     }
     for id in before.reached() {

@@ -94,7 +94,9 @@ impl Counter<'_, '_> {
         let (inner, added, op, wrap) = match self.b.made_by(value) {
             Some((&Op::Int(op @ (IntOp::Add | IntOp::Sub), wrap), &[a, b])) if outside(b) => (a, b, op, wrap),
             Some((&Op::Int(IntOp::Add, wrap), &[a, b])) if outside(a) => (b, a, IntOp::Add, wrap),
-            Some((&Op::Int(IntOp::Or, Wrap::DISJOINT), &[a, b])) if outside(b) => (a, b, IntOp::Add, Wrap::NSW),
+            Some((&Op::Int(IntOp::Or, Wrap::DISJOINT), &[a, b])) if outside(b) => {
+                (a, b, IntOp::Add, Wrap::NSW)
+            }
             Some((&Op::Offset { in_bounds }, &[a, b])) if outside(b) => {
                 (a, b, IntOp::Add, if in_bounds { Wrap::NSW } else { Wrap::empty() })
             }
@@ -118,7 +120,11 @@ impl Counter<'_, '_> {
     }
 
     fn advance(&mut self, value: Value, by: Value, wrap: Wrap) -> Value {
-        if self.b.ty(value).is_ptr() { self.b.offset(value, by, !wrap.is_empty()) } else { self.b.arith(IntOp::Add, wrap, value, by) }
+        if self.b.ty(value).is_ptr() {
+            self.b.offset(value, by, !wrap.is_empty())
+        } else {
+            self.b.arith(IntOp::Add, wrap, value, by)
+        }
     }
 
     fn at(&mut self, progression: Progression, index: Value) -> Value {
@@ -140,7 +146,8 @@ impl Counter<'_, '_> {
         }
         let (&Op::Compare(test), &[a, b]) = self.b.made_by(again)? else { return None };
         let test = if negated { test.negated() } else { test };
-        let (moving, bound, test) = if self.b.is_inside(b, body) { (b, a, test.swapped()) } else { (a, b, test) };
+        let (moving, bound, test) =
+            if self.b.is_inside(b, body) { (b, a, test.swapped()) } else { (a, b, test) };
         if self.b.is_inside(bound, body) {
             return None;
         }
@@ -148,7 +155,8 @@ impl Counter<'_, '_> {
         let step = self.b.as_int(step).filter(|&step| step != 0 && step != i64::MIN)?;
         let (towards, away) = if step > 0 { (test.less, test.greater) } else { (test.greater, test.less) };
         let until_equal = towards && away && !test.equal;
-        let cannot_skip = step.abs() == 1 || !wrap.is_empty() || (until_equal && step.abs().count_ones() == 1);
+        let cannot_skip =
+            step.abs() == 1 || !wrap.is_empty() || (until_equal && step.abs().count_ones() == 1);
         if !(cannot_skip && (until_equal || (towards && !away))) {
             return None;
         }
@@ -156,14 +164,17 @@ impl Counter<'_, '_> {
         let b = &mut *self.b;
         let ty = b.ty(start).as_ints();
         let [first, last] = [start, bound].map(|end| b.cast(Cast::PtrToInt, end, ty));
-        let distance = if step > 0 { b.wrapping(IntOp::Sub, last, first) } else { b.wrapping(IntOp::Sub, first, last) };
-        let (distance, size, one) = (b.cast(Cast::ZExt, distance, Type::I64), b.index(step.unsigned_abs()), b.index(1));
+        let distance =
+            if step > 0 { b.wrapping(IntOp::Sub, last, first) } else { b.wrapping(IntOp::Sub, first, last) };
+        let (distance, size, one) =
+            (b.cast(Cast::ZExt, distance, Type::I64), b.index(step.unsigned_abs()), b.index(1));
         let more = if until_equal {
             b.wrapping(IntOp::UDiv, distance, size)
         } else {
             let room = if test.equal { distance } else { b.wrapping(IntOp::Sub, distance, one) };
             let steps = b.wrapping(IntOp::UDiv, room, size);
-            let (repeats, passes, zero) = (b.compare(test, start, bound), b.wrapping(IntOp::Add, steps, one), b.index(0));
+            let (repeats, passes, zero) =
+                (b.compare(test, start, bound), b.wrapping(IntOp::Add, steps, one), b.index(0));
             b.select(repeats, passes, zero)
         };
         Some(b.wrapping(IntOp::Add, more, one))

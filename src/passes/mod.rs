@@ -30,7 +30,12 @@ pub enum Purpose {
 }
 
 /// Turns a lifted program into its derivative.
-pub fn derive(mut program: Program, boundary: &Boundary, purpose: Purpose, options: &Options) -> Result<Program, Refusal> {
+pub fn derive(
+    mut program: Program,
+    boundary: &Boundary,
+    purpose: Purpose,
+    options: &Options,
+) -> Result<Program, Refusal> {
     let after = |pass: &str, program: &Program| {
         if options.print_after_all {
             eprintln!("; after {pass}\n{program}");

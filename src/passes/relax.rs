@@ -28,8 +28,14 @@ pub fn free_unseen_values(program: &mut Program, mut seen: Program, boundary: &B
     }
     for (id, func) in &mut program.funcs {
         let sums = func.walk().into_iter().flat_map(|inst| plain_sums(func, inst)).flatten();
-        let routines = func.walk().into_iter().filter(|&inst| matches!(func[inst].op, Op::Math(math, _) if math.is_routine()));
-        let freed: Vec<_> = sums.map(|inst| (inst, FastMath::REASSOC)).chain(routines.map(|inst| (inst, FastMath::VECTOR))).collect();
+        let routines = func
+            .walk()
+            .into_iter()
+            .filter(|&inst| matches!(func[inst].op, Op::Math(math, _) if math.is_routine()));
+        let freed: Vec<_> = sums
+            .map(|inst| (inst, FastMath::REASSOC))
+            .chain(routines.map(|inst| (inst, FastMath::VECTOR)))
+            .collect();
         for (inst, freedom) in freed.into_iter().filter(|&(inst, _)| !exact.has_inst(id, inst)) {
             if let Op::Math(_, flags) = &mut func[inst].op {
                 *flags |= freedom;
@@ -41,7 +47,8 @@ pub fn free_unseen_values(program: &mut Program, mut seen: Program, boundary: &B
 /// Whether a select takes the greater or the lesser of two floats, and so cannot jump.
 fn is_extremum(func: &Func, select: &InstData) -> bool {
     let (a, b) = (select.args[1], select.args[2]);
-    func.ty(a).is_float() && matches!(func.made_by(select.args[0]), Some((Op::Compare(_), tested)) if tested == [a, b] || tested == [b, a])
+    func.ty(a).is_float()
+        && matches!(func.made_by(select.args[0]), Some((Op::Compare(_), tested)) if tested == [a, b] || tested == [b, a])
 }
 
 /// For each value that a loop carries: the additions that lead from it to its next, if it is a sum

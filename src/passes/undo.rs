@@ -12,10 +12,17 @@ pub fn insert(program: &mut Program, undone: &Sites) {
             }
             let (to, place) = (b[inst].args[0], b[inst].writes.clone());
             let (access, kept, copy) = match b[inst].op {
-                Op::Store(access) => (access, vec![to, b.load(to, b.ty(b[inst].args[1]), Role::Primal, access, &place)], Place::default()),
+                Op::Store(access) => (
+                    access,
+                    vec![to, b.load(to, b.ty(b[inst].args[1]), Role::Primal, access, &place)],
+                    Place::default(),
+                ),
                 Op::Copy { access, .. } | Op::Fill(access) => {
                     let (bytes, own) = (b[inst].args[2], Place::from_iter([program.new_class()]));
-                    let (copy, access) = (b.alloc(Storage::Tape { align: 8 }, bytes), Access::aligned(access.align.min(8).into()));
+                    let (copy, access) = (
+                        b.alloc(Storage::Tape { align: 8 }, bytes),
+                        Access::aligned(access.align.min(8).into()),
+                    );
                     b.copy(Op::Copy { access, may_overlap: false }, (copy, &own), (to, &place), bytes);
                     (access, vec![to, copy, bytes], own)
                 }

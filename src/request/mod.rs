@@ -1,6 +1,19 @@
 //! What a user asks for, whatever the calling convention that they used to ask.
+//!
+//! A request in source is a [`call::Call`], whose markers and values [`plan::Plan`] matches to the
+//! target's [`signature::Signature`]. Nothing here touches LLVM.
 
-use crate::refusal::Location;
+mod bind;
+pub mod call;
+pub mod fit;
+pub mod names;
+pub mod plan;
+pub mod signature;
+#[cfg(test)]
+mod tests;
+pub mod types;
+
+use crate::refusal::{Location, Reason, Refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -48,4 +61,21 @@ pub struct Request {
     /// Whether the derivative stays visible outside its module.
     pub exported: bool,
     pub at: Location,
+}
+
+/// What is wrong with a request, for code that does not know where the request stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Malformed {
+    pub problem: String,
+    pub remedy: String,
+}
+
+impl Malformed {
+    pub fn new(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { problem: problem.into(), remedy: remedy.into() }
+    }
+
+    pub fn at(self, at: &Location) -> Refusal {
+        Refusal { reason: Reason::BadRequest { problem: self.problem, remedy: self.remedy }, at: at.clone() }
+    }
 }

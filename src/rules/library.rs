@@ -8,7 +8,9 @@ pub enum Known {
     Alloc(Allocator),
     Free,
     Capacity,
-    Copy { may_overlap: bool },
+    Copy {
+        may_overlap: bool,
+    },
     Fill,
     /// Gives its first argument.
     Identity,
@@ -36,7 +38,9 @@ pub fn plain_name(name: &str) -> &str {
 pub fn lookup(name: &str) -> Option<Known> {
     match name.strip_prefix("llvm.") {
         Some(intrinsic) => self::intrinsic(intrinsic),
-        None => maths(name).map(Known::Math).or_else(|| memory(name)).or_else(|| effect(name).map(Known::Other)),
+        None => {
+            maths(name).map(Known::Math).or_else(|| memory(name)).or_else(|| effect(name).map(Known::Other))
+        }
     }
 }
 
@@ -57,7 +61,10 @@ pub fn intrinsic_of(math: Math) -> Option<&'static str> {
 pub fn has_vector_version(math: Math) -> bool {
     use Math::*;
     matches!(math, Exp | Exp2 | Exp10 | Expm1 | Log | Log2 | Log10 | Log1p | Pow | Cbrt | Hypot | Erf | Erfc)
-        || matches!(math, Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh)
+        || matches!(
+            math,
+            Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh
+        )
 }
 
 fn intrinsic(name: &str) -> Option<Known> {
@@ -68,15 +75,33 @@ fn intrinsic(name: &str) -> Option<Known> {
         "memcpy" | "memcpy.inline" => Known::Copy { may_overlap: false },
         "memmove" => Known::Copy { may_overlap: true },
         "memset" | "memset.inline" => Known::Fill,
-        "expect" | "expect.with.probability" | "threadlocal.address" | "ssa.copy" | "arithmetic.fence"
-        | "launder.invariant.group" | "strip.invariant.group" | "ptr.annotation" | "canonicalize" => Known::Identity,
-        "lifetime.start" | "lifetime.end" | "assume" | "experimental.noalias.scope.decl" | "invariant.start"
-        | "invariant.end" | "var.annotation" | "sideeffect" | "donothing" | "prefetch" | "fake.use" => Known::Hint,
+        "expect"
+        | "expect.with.probability"
+        | "threadlocal.address"
+        | "ssa.copy"
+        | "arithmetic.fence"
+        | "launder.invariant.group"
+        | "strip.invariant.group"
+        | "ptr.annotation"
+        | "canonicalize" => Known::Identity,
+        "lifetime.start"
+        | "lifetime.end"
+        | "assume"
+        | "experimental.noalias.scope.decl"
+        | "invariant.start"
+        | "invariant.end"
+        | "var.annotation"
+        | "sideeffect"
+        | "donothing"
+        | "prefetch"
+        | "fake.use" => Known::Hint,
         "stacksave" | "stackrestore" | "debugtrap" | "readcyclecounter" => Known::Other(Effect::Fence),
         "lround" | "llround" | "lrint" | "llrint" | "fptosi.sat" | "fptoui.sat" | "is.fpclass" => {
             Known::Other(Effect::Observe)
         }
-        _ if ["nvvm.bar", "nvvm.shfl", "nvvm.vote"].iter().any(|prefix| name.starts_with(prefix)) => Known::Collective,
+        _ if ["nvvm.bar", "nvvm.shfl", "nvvm.vote"].iter().any(|prefix| name.starts_with(prefix)) => {
+            Known::Collective
+        }
         _ => return None,
     })
 }
@@ -110,7 +135,9 @@ fn memory(name: &str) -> Option<Known> {
         "memcpy" => Some(Known::Copy { may_overlap: false }),
         "memmove" => Some(Known::Copy { may_overlap: true }),
         "memset" => Some(Known::Fill),
-        _ if ["_Znwm", "_Znam"].iter().any(|new| name.starts_with(new)) && !name.ends_with("Pv") => alloc(&[0], false),
+        _ if ["_Znwm", "_Znam"].iter().any(|new| name.starts_with(new)) && !name.ends_with("Pv") => {
+            alloc(&[0], false)
+        }
         _ if ["_ZdlPv", "_ZdaPv"].iter().any(|delete| name.starts_with(delete)) && !name.ends_with("S_") => {
             Some(Known::Free)
         }
@@ -123,17 +150,54 @@ fn effect(name: &str) -> Option<Effect> {
     const STREAMS: [&str; 6] =
         ["_ZNSols", "_ZNSo9_M_insert", "_ZNSo3put", "_ZNSo5", "_ZSt16__ostream_insert", "_ZSt4endl"];
     Some(match name {
-        "printf" | "fprintf" | "vprintf" | "puts" | "fputs" | "putchar" | "fputc" | "putc" | "fflush" | "perror"
-        | "__printf_chk" | "__fprintf_chk" | "strlen" | "strnlen" | "strcmp" | "strncmp" | "memcmp" | "bcmp"
-        | "atoi" | "atol" | "atof" | "_ZSt11_Hash_bytesPKvmm" | "llgrad_stop" => Effect::Observe,
-        "ilogb" | "ilogbf" | "ilogbl" | "lround" | "lroundf" | "lroundl" | "llround" | "llroundf" | "llroundl"
-        | "lrint" | "lrintf" | "lrintl" | "llrint" | "llrintf" | "llrintl" | "__isnan" | "__isinf" | "__finite"
-        | "__fpclassify" | "__signbit" | "isnan" | "isinf" => Effect::Observe,
-        "rand" | "srand" | "random" | "srandom" | "drand48" | "lrand48" | "srand48" | "clock" | "omp_get_wtime"
-        | "omp_get_thread_num" | "omp_get_num_threads" | "omp_get_max_threads" | "__cxa_guard_acquire"
-        | "__cxa_guard_release" | "__cxa_guard_abort" | "__cxa_atexit" | "__cxa_thread_atexit"
-        | "pthread_mutex_lock" | "pthread_mutex_unlock" | "_ZNSt6chrono3_V212steady_clock3nowEv"
-        | "_ZNSt6chrono3_V212system_clock3nowEv" | "_ZNKSt5ctypeIcE13_M_widen_initEv" => Effect::Fence,
+        "printf"
+        | "fprintf"
+        | "vprintf"
+        | "puts"
+        | "fputs"
+        | "putchar"
+        | "fputc"
+        | "putc"
+        | "fflush"
+        | "perror"
+        | "__printf_chk"
+        | "__fprintf_chk"
+        | "strlen"
+        | "strnlen"
+        | "strcmp"
+        | "strncmp"
+        | "memcmp"
+        | "bcmp"
+        | "atoi"
+        | "atol"
+        | "atof"
+        | "_ZSt11_Hash_bytesPKvmm"
+        | "llgrad_stop" => Effect::Observe,
+        "ilogb" | "ilogbf" | "ilogbl" | "lround" | "lroundf" | "lroundl" | "llround" | "llroundf"
+        | "llroundl" | "lrint" | "lrintf" | "lrintl" | "llrint" | "llrintf" | "llrintl" | "__isnan"
+        | "__isinf" | "__finite" | "__fpclassify" | "__signbit" | "isnan" | "isinf" => Effect::Observe,
+        "rand"
+        | "srand"
+        | "random"
+        | "srandom"
+        | "drand48"
+        | "lrand48"
+        | "srand48"
+        | "clock"
+        | "omp_get_wtime"
+        | "omp_get_thread_num"
+        | "omp_get_num_threads"
+        | "omp_get_max_threads"
+        | "__cxa_guard_acquire"
+        | "__cxa_guard_release"
+        | "__cxa_guard_abort"
+        | "__cxa_atexit"
+        | "__cxa_thread_atexit"
+        | "pthread_mutex_lock"
+        | "pthread_mutex_unlock"
+        | "_ZNSt6chrono3_V212steady_clock3nowEv"
+        | "_ZNSt6chrono3_V212system_clock3nowEv"
+        | "_ZNKSt5ctypeIcE13_M_widen_initEv" => Effect::Fence,
         "sprintf" | "snprintf" | "strcpy" | "strncpy" | "strcat" | "rand_r" | "time" | "gettimeofday" => {
             Effect::Write(0)
         }

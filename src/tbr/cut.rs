@@ -19,12 +19,20 @@ const NEVER: u64 = 1 << 60;
 /// The cost of computing an instruction again, if that gives the same bits where it must.
 fn cost_of_repeating(func: &Func, data: &InstData) -> Option<u64> {
     // Float arithmetic may contract differently the second time, and a branch must not change.
-    let is_arithmetic = |&arg: &Value| matches!(func.made_by(arg), Some((Op::Math(..) | Op::Scale | Op::Select | Op::Cast(Cast::FloatExt | Cast::FloatTrunc), _)));
-    let decides = matches!(data.op, Op::Compare(_) | Op::Cast(Cast::FloatToSInt | Cast::FloatToUInt | Cast::Bits)) || matches!(data.op, Op::Math(math, _) if math.is_step());
+    let is_arithmetic = |&arg: &Value| {
+        matches!(
+            func.made_by(arg),
+            Some((Op::Math(..) | Op::Scale | Op::Select | Op::Cast(Cast::FloatExt | Cast::FloatTrunc), _))
+        )
+    };
+    let decides =
+        matches!(data.op, Op::Compare(_) | Op::Cast(Cast::FloatToSInt | Cast::FloatToUInt | Cast::Bits))
+            || matches!(data.op, Op::Math(math, _) if math.is_step());
     match data.op {
         _ if decides && data.args.iter().any(|arg| func.ty(*arg).is_float() && is_arithmetic(arg)) => None,
         Op::Math(math, _) if math.is_routine() => Some(100),
-        Op::Math(Math::Div | Math::Sqrt, _) | Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem, _) => Some(12),
+        Op::Math(Math::Div | Math::Sqrt, _)
+        | Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem, _) => Some(12),
         Op::Math(..) | Op::Scale => Some(2),
         Op::Load(_) => Some(3),
         _ if data.op.is_pure() && data.regions.is_empty() => Some(1),
@@ -50,10 +58,18 @@ fn only_for_reverse(func: &Func, order: &[Inst]) -> FxHashSet<Inst> {
     moved
 }
 
-pub fn choose(program: &Program, id: FuncId, needs: &[(Inst, Value)], weights: &Weights, reloads: &Reloads, save_everything: bool) -> FuncPlan {
+pub fn choose(
+    program: &Program,
+    id: FuncId,
+    needs: &[(Inst, Value)],
+    weights: &Weights,
+    reloads: &Reloads,
+    save_everything: bool,
+) -> FuncPlan {
     let func = &program.funcs[id];
     let order = func.walk();
-    let position: FxHashMap<Inst, usize> = order.iter().enumerate().map(|(position, &inst)| (inst, position)).collect();
+    let position: FxHashMap<Inst, usize> =
+        order.iter().enumerate().map(|(position, &inst)| (inst, position)).collect();
 
     // The values that may be wanted, each with the last position whose reverse may want it.
     let mut wanted = IndexMap::<Value, usize>::new();
@@ -66,7 +82,9 @@ pub fn choose(program: &Program, id: FuncId, needs: &[(Inst, Value)], weights: &
     let (mut plan, mut repeatable) = (FuncPlan::default(), FxHashMap::default());
     for &inst in order.iter().rev().filter(|_| !save_everything) {
         let data = &func[inst];
-        let Some(last) = data.results.iter().filter_map(|result| wanted.get(result)).copied().max() else { continue };
+        let Some(last) = data.results.iter().filter_map(|result| wanted.get(result)).copied().max() else {
+            continue;
+        };
         if matches!(data.op, Op::Load(_)) && !reloads.allows(id, inst, |write| position[&write] <= last) {
             plan.overwritten.push(inst);
         } else if let Some(cost) = cost_of_repeating(func, data) {
@@ -79,7 +97,8 @@ pub fn choose(program: &Program, id: FuncId, needs: &[(Inst, Value)], weights: &
     let mut graph = DiGraph::<(), u64>::new();
     (0..2 * wanted.len() + 2).for_each(|_| _ = graph.add_node(()));
     let (source, sink) = (NodeIndex::new(0), NodeIndex::new(1));
-    let (recomputed, available) = (|k: usize| NodeIndex::new(2 * k + 2), |k: usize| NodeIndex::new(2 * k + 3));
+    let (recomputed, available) =
+        (|k: usize| NodeIndex::new(2 * k + 2), |k: usize| NodeIndex::new(2 * k + 3));
     for (k, &value) in wanted.keys().enumerate() {
         let weight = weights.of(id, func, func.home(value).expect("constants are at hand"));
         let repeat = func.producer(value).and_then(|inst| Some((inst, *repeatable.get(&inst)?)));
@@ -91,11 +110,14 @@ pub fn choose(program: &Program, id: FuncId, needs: &[(Inst, Value)], weights: &
         };
         graph.add_edge(source, recomputed(k), cost);
         graph.add_edge(recomputed(k), available(k), cost_of_saving(func.ty(value)) * weight);
-        for operand in repeat.iter().flat_map(|&(inst, _)| &func[inst].args).filter_map(|arg| wanted.get_index_of(arg)) {
+        for operand in
+            repeat.iter().flat_map(|&(inst, _)| &func[inst].args).filter_map(|arg| wanted.get_index_of(arg))
+        {
             graph.add_edge(available(operand), recomputed(k), NEVER);
         }
     }
-    let needed: indexmap::IndexSet<_> = needs.iter().filter_map(|(_, value)| wanted.get_index_of(value)).collect();
+    let needed: indexmap::IndexSet<_> =
+        needs.iter().filter_map(|(_, value)| wanted.get_index_of(value)).collect();
     needed.into_iter().for_each(|k| _ = graph.add_edge(available(k), sink, NEVER));
 
     let (cost, flows) = dinics(&graph, source, sink);

@@ -55,7 +55,10 @@ impl Layout {
         let cycles = Cycles::new(program);
         let mut taped = EntitySet::new();
         for group in &cycles.groups {
-            let saves = |&id: &FuncId| !plan.funcs[id].saved.is_empty() || program.calls(id).any(|(_, callee)| taped.contains(callee));
+            let saves = |&id: &FuncId| {
+                !plan.funcs[id].saved.is_empty()
+                    || program.calls(id).any(|(_, callee)| taped.contains(callee))
+            };
             if group.iter().any(saves) {
                 taped.extend(group.iter().copied());
             }
@@ -67,13 +70,21 @@ impl Layout {
             let func = &program.funcs[id];
             let mut keys = IndexMap::<Region, Vec<Key>>::new();
             for &value in &plan.funcs[id].saved {
-                keys.entry(scope(func, func.home(value).expect("constants are not saved"))).or_default().push(Key::Value(value));
+                keys.entry(scope(func, func.home(value).expect("constants are not saved")))
+                    .or_default()
+                    .push(Key::Value(value));
             }
             for inst in func.walk().into_iter().rev() {
                 let (data, around) = (&func[inst], scope(func, func[inst].parent));
                 let key = match data.op {
                     // A record cannot hold itself.
-                    Op::Call { callee, .. } if taped.contains(callee) && around == Func::BODY && cycles.is_recursive(id, callee) => Key::Address(inst),
+                    Op::Call { callee, .. }
+                        if taped.contains(callee)
+                            && around == Func::BODY
+                            && cycles.is_recursive(id, callee) =>
+                    {
+                        Key::Address(inst)
+                    }
                     Op::Call { callee, .. } if taped.contains(callee) => Key::Callee(inst),
                     Op::For | Op::While if let Some(inner) = keys.get_mut(&data.regions[0]) => {
                         inner.extend((data.op == Op::While).then_some(Key::Previous));
@@ -89,25 +100,39 @@ impl Layout {
         }
         for ((id, body), keys) in of_loops {
             let func = &program.funcs[id];
-            let innermost = func.walk_region(body).into_iter().all(|inst| !matches!(func[inst].op, Op::For | Op::While | Op::Call { .. }));
+            let innermost = func
+                .walk_region(body)
+                .into_iter()
+                .all(|inst| !matches!(func[inst].op, Op::For | Op::While | Op::Call { .. }));
             let in_columns = columns && innermost && !keys.contains(&Key::Previous);
             this.arrange(program, (id, body), keys, in_columns);
         }
         this
     }
 
-    fn arrange(&mut self, program: &mut Program, (id, body): (FuncId, Region), keys: Vec<Key>, in_columns: bool) {
+    fn arrange(
+        &mut self,
+        program: &mut Program,
+        (id, body): (FuncId, Region),
+        keys: Vec<Key>,
+        in_columns: bool,
+    ) {
         let func = &program.funcs[id];
         let size = |key: Key| match key {
             Key::Value(value) => func.ty(value).stride(),
-            Key::Callee(call) if let Op::Call { callee, .. } = func[call].op => self.0[&(callee, Func::BODY)].size.next_multiple_of(8),
+            Key::Callee(call) if let Op::Call { callee, .. } = func[call].op => {
+                self.0[&(callee, Func::BODY)].size.next_multiple_of(8)
+            }
             _ => Type::PTR.size(),
         };
         let mut sizes: Vec<_> = keys.into_iter().map(|key| (key, size(key))).collect();
         sizes.sort_by_key(|&(_, size)| std::cmp::Reverse(size.min(8)));
         let (mut record, align) = (Record { in_columns, ..Record::default() }, sizes[0].1.min(8));
         for (key, size) in sizes {
-            record.slots.insert(key, Slot { offset: record.size, size, place: Place::from_iter([program.new_class()]) });
+            record.slots.insert(
+                key,
+                Slot { offset: record.size, size, place: Place::from_iter([program.new_class()]) },
+            );
             record.size += size;
         }
         record.size = if in_columns { record.size } else { record.size.next_multiple_of(align) };

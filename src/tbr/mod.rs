@@ -78,13 +78,16 @@ impl Plan {
     pub fn new(program: &Program, undone: &Sites, save_everything: bool) -> Self {
         let cycles = Cycles::new(program);
         let (weights, reloads) = (Weights::new(program, &cycles), reloads::Reloads::new(program, undone));
-        let mut plan = Self { funcs: SecondaryMap::new(), reversed: EntitySet::new(), kept: Classes::default() };
+        let mut plan =
+            Self { funcs: SecondaryMap::new(), reversed: EntitySet::new(), kept: Classes::default() };
         for group in &cycles.groups {
             // What a function needs of its caller may grow when it is its own caller.
             let mut update = |id: FuncId| {
                 let (reversed, needs) = plan.needs(program, id);
-                let has_linear_signature = program.funcs[id].returns().iter().any(|&value| program.funcs[id].is_linear(value));
-                let newly_reversed = (has_linear_signature || !reversed.is_empty()) && plan.reversed.insert(id);
+                let has_linear_signature =
+                    program.funcs[id].returns().iter().any(|&value| program.funcs[id].is_linear(value));
+                let newly_reversed =
+                    (has_linear_signature || !reversed.is_empty()) && plan.reversed.insert(id);
                 let mut new = cut::choose(program, id, &needs, &weights, &reloads, save_everything);
                 let known = &plan.funcs[id].params;
                 new.params = known.union(&new.params).copied().collect();
@@ -109,7 +112,9 @@ impl Plan {
             let data = &func[inst];
             let passes_linear = data.results.iter().any(|&result| func.is_linear(result));
             let needed: Vec<Value> = match data.op {
-                Op::Call { callee, .. } if self.reversed.contains(callee) => self.funcs[callee].params.iter().map(|&k| data.args[k]).collect(),
+                Op::Call { callee, .. } if self.reversed.contains(callee) => {
+                    self.funcs[callee].params.iter().map(|&k| data.args[k]).collect()
+                }
                 Op::If if passes_linear || reversed.contains(inst) => vec![data.args[0]],
                 Op::For | Op::While if passes_linear || reversed.contains(inst) => vec![func.trips(inst)],
                 _ if data.linear => data.args.iter().copied().filter(|&arg| !func.is_linear(arg)).collect(),

@@ -14,14 +14,21 @@ pub struct Reloads {
 
 impl Reloads {
     pub fn new(program: &Program, undone: &Sites) -> Self {
-        let primal_writes = |id: FuncId, inst: Inst| overwritten(&program.funcs[id][inst]).filter(|_| !program.funcs[id][inst].linear);
+        let primal_writes = |id: FuncId, inst: Inst| {
+            overwritten(&program.funcs[id][inst]).filter(|_| !program.funcs[id][inst].linear)
+        };
         // The reverse sweep writes wherever tangents are read or written.
         let mut adjoints = Classes::default();
-        for (_, func, inst) in program.insts().filter(|&(_, func, inst)| func[inst].linear && !matches!(func[inst].op, Op::Undo(_))) {
+        for (_, func, inst) in program
+            .insts()
+            .filter(|&(_, func, inst)| func[inst].linear && !matches!(func[inst].op, Op::Undo(_)))
+        {
             [&func[inst].reads, &func[inst].writes].into_iter().for_each(|place| adjoints.add(place));
         }
         let mut this = Self { overwritten: Sites::default(), changed_at: Default::default() };
-        let lasting = Summaries::new(program, |id, inst| primal_writes(id, inst).filter(|_| !undone.contains(&(id, inst))));
+        let lasting = Summaries::new(program, |id, inst| {
+            primal_writes(id, inst).filter(|_| !undone.contains(&(id, inst)))
+        });
         lasting.for_each_with_later(|id, inst, written_later| {
             let data = &program.funcs[id][inst];
             if matches!(data.op, Op::Load(access) if access.is_pinned() || written_later.touches(&data.reads) || adjoints.touches(&data.reads)) {
@@ -29,7 +36,9 @@ impl Reloads {
             }
         });
 
-        let restored = Summaries::new(program, |id, inst| primal_writes(id, inst).filter(|_| undone.contains(&(id, inst))));
+        let restored = Summaries::new(program, |id, inst| {
+            primal_writes(id, inst).filter(|_| undone.contains(&(id, inst)))
+        });
         for id in program.reached().into_iter().filter(|_| !undone.is_empty()) {
             let func = &program.funcs[id];
             for region in func.regions.values() {
@@ -49,6 +58,7 @@ impl Reloads {
     /// Whether a load can be repeated. `is_used_from` says whether the reverse of the given
     /// instruction of its region, or of a later one, needs it.
     pub fn allows(&self, id: FuncId, load: Inst, is_used_from: impl Fn(Inst) -> bool) -> bool {
-        !self.overwritten.contains(&(id, load)) && !self.changed_at.get(&(id, load)).is_some_and(|&write| is_used_from(write))
+        !self.overwritten.contains(&(id, load))
+            && !self.changed_at.get(&(id, load)).is_some_and(|&write| is_used_from(write))
     }
 }

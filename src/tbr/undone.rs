@@ -30,13 +30,15 @@ pub fn choose_undone(program: &Program) -> Sites {
     for id in program.reached() {
         for &load in &plan.funcs[id].overwritten {
             let func = &program.funcs[id];
-            *reading.entry(&func[load].reads).or_default() += cost_of_saving(func.ty(func[load].results[0])) * weight(id, load);
+            *reading.entry(&func[load].reads).or_default() +=
+                cost_of_saving(func.ty(func[load].results[0])) * weight(id, load);
         }
     }
     reading.sort_by(|_, a, _, b| b.cmp(a));
     let last = last_visible_stores(program);
     let candidates = reading.iter().filter_map(|(&place, &saving)| {
-        let writes = if program.visible.touches(place) { last.clone() } else { private_writes(program, place)? };
+        let writes =
+            if program.visible.touches(place) { last.clone() } else { private_writes(program, place)? };
         (!writes.is_empty() && writes.iter().map(cost_of_undoing).sum::<u64>() < saving).then_some(writes)
     });
 
@@ -44,7 +46,8 @@ pub fn choose_undone(program: &Program) -> Sites {
     for writes in candidates.take(TRIALS) {
         let trial: Sites = undone.union(&writes).copied().collect();
         if trial.len() > undone.len() {
-            let cost = Plan::new(program, &trial, false).cost() + trial.iter().map(cost_of_undoing).sum::<u64>();
+            let cost =
+                Plan::new(program, &trial, false).cost() + trial.iter().map(cost_of_undoing).sum::<u64>();
             if cost < best {
                 (undone, best) = (trial, cost);
             }
@@ -55,7 +58,9 @@ pub fn choose_undone(program: &Program) -> Sites {
 
 /// All writes of a place that the caller cannot see, if all can be undone.
 fn private_writes(program: &Program, place: &Place) -> Option<Sites> {
-    let writes = program.insts().filter(|&(_, func, inst)| overwritten(&func[inst]).is_some_and(|written| written.overlaps(place)));
+    let writes = program
+        .insts()
+        .filter(|&(_, func, inst)| overwritten(&func[inst]).is_some_and(|written| written.overlaps(place)));
     let undoable = |data: &InstData| {
         let plain = matches!(data.op, Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access) if !access.is_pinned());
         plain && !data.linear && !program.visible.touches(&data.writes)
@@ -67,7 +72,9 @@ fn private_writes(program: &Program, place: &Place) -> Option<Sites> {
 /// regions, they can be done once more after the reverse sweep.
 fn last_visible_stores(program: &Program) -> Sites {
     let root = &program.funcs[Program::ROOT];
-    let writes = Summaries::new(program, |id, inst| overwritten(&program.funcs[id][inst]).filter(|_| !program.funcs[id][inst].linear));
+    let writes = Summaries::new(program, |id, inst| {
+        overwritten(&program.funcs[id][inst]).filter(|_| !program.funcs[id][inst].linear)
+    });
     let mut stores = Sites::default();
     for &inst in root[Func::BODY].insts.iter().rev() {
         let mut written = Classes::default();

@@ -15,7 +15,8 @@ impl Lifter<'_, '_, '_> {
     pub(super) fn call(&mut self, call: Val) -> Lifted<Values> {
         let callee = call.callee();
         if !callee.is_function() || callee.value_type() != call.called_type() {
-            let what = if is_assembly(callee) { "inline assembly" } else { "a call through a function pointer" };
+            let what =
+                if is_assembly(callee) { "inline assembly" } else { "a call through a function pointer" };
             return self.opaque(call, Effect::Unknown, Some(Reason::Unsupported(what.into())));
         }
         let name = base_name(callee);
@@ -32,7 +33,8 @@ impl Lifter<'_, '_, '_> {
             return self.may_unwind(call, op, &args);
         };
         let has = |name| [call, callee].iter().any(|site| site.has_attribute(Slot::Function, name));
-        let no_memory = [call, callee].iter().any(|site| site.int_attribute(Slot::Function, "memory") == Some(0));
+        let no_memory =
+            [call, callee].iter().any(|site| site.int_attribute(Slot::Function, "memory") == Some(0));
         let pure = no_memory && has("nounwind") && has("willreturn") && !has("convergent");
         self.opaque(call, if pure { Effect::Pure } else { Effect::Unknown }, Some(obstacle))
     }
@@ -47,7 +49,9 @@ impl Lifter<'_, '_, '_> {
             Access { tag: tag(call), ..Access::aligned(align) }
         };
         Ok(Some(match known {
-            Known::Math(math) if args.len() == math.arity() && results.first().is_some_and(|ty| ty.is_float()) => {
+            Known::Math(math)
+                if args.len() == math.arity() && results.first().is_some_and(|ty| ty.is_float()) =>
+            {
                 smallvec![self.b.value(Op::Math(math, fast_math(call)), &args, results[0])]
             }
             Known::Math(_) => return Ok(None),
@@ -68,7 +72,9 @@ impl Lifter<'_, '_, '_> {
             }
             Known::Identity => smallvec![args[0]],
             Known::Hint => results.into_iter().map(|ty| self.b.zero(ty)).collect(),
-            Known::Collective => return Err(Reason::Unsupported("a kernel with barriers or warp operations".into())),
+            Known::Collective => {
+                return Err(Reason::Unsupported("a kernel with barriers or warp operations".into()));
+            }
             Known::Other(effect) => self.opaque(call, effect, None)?,
         }))
     }
@@ -81,7 +87,8 @@ impl Lifter<'_, '_, '_> {
         let data = call.arguments().filter(|arg| self.types(arg.ty()).is_ok()).collect::<Vec<_>>();
         let (args, results) = (self.all_leaves(data)?, self.types(call.ty())?);
         let flags = fast_math(call);
-        let math = |b: &mut Builder, math, args: &[Value]| b.value(Op::Math(math, flags), args, b.ty(args[0]));
+        let math =
+            |b: &mut Builder, math, args: &[Value]| b.value(Op::Math(math, flags), args, b.ty(args[0]));
         let b = &mut self.b;
         if let Some(predicate) = pseudo::hidden_equality(name) {
             return Ok(Some(smallvec![b.compare(lift_float_predicate(predicate), args[0], args[1])]));
@@ -107,7 +114,11 @@ impl Lifter<'_, '_, '_> {
             "llvm.sincos" => smallvec![math(b, Math::Sin, &args), math(b, Math::Cos, &args)],
             "llvm.modf" => {
                 let (whole, one) = (math(b, Math::Trunc, &args), b.float(results[0], 1.0));
-                let (rest, size, infinity) = (math(b, Math::Mod, &[args[0], one]), math(b, Math::Abs, &args), b.float(results[0], f64::INFINITY));
+                let (rest, size, infinity) = (
+                    math(b, Math::Mod, &[args[0], one]),
+                    math(b, Math::Abs, &args),
+                    b.float(results[0], f64::INFINITY),
+                );
                 let (finite, zero) = (b.compare(Predicate::NE, size, infinity), b.zero(results[0]));
                 let zero = math(b, Math::CopySign, &[zero, args[0]]);
                 smallvec![b.select(finite, rest, zero), whole]
@@ -123,7 +134,8 @@ impl Lifter<'_, '_, '_> {
             }
             _ if let Some(operation) = reduction(name) => {
                 let (&vector, start) = args.split_last().expect("a reduction takes a vector");
-                let lanes: Vec<_> = (0..b.ty(vector).lanes.unwrap_or(1)).map(|index| lane(b, vector, index)).collect();
+                let lanes: Vec<_> =
+                    (0..b.ty(vector).lanes.unwrap_or(1)).map(|index| lane(b, vector, index)).collect();
                 let terms = start.iter().copied().chain(lanes);
                 terms.reduce(|so_far, term| math(b, operation, &[so_far, term])).into_iter().collect()
             }
@@ -144,7 +156,8 @@ fn lane(b: &mut Builder, vector: Value, index: u32) -> Value {
 
 /// A masked load (`address, mask, otherwise`) or store (`value, address, mask`), lane by lane.
 fn masked(b: &mut Builder, args: &[Value], loaded: Option<Type>) -> Values {
-    let (mut vector, address, mask) = if loaded.is_some() { (args[2], args[0], args[1]) } else { (args[0], args[1], args[2]) };
+    let (mut vector, address, mask) =
+        if loaded.is_some() { (args[2], args[0], args[1]) } else { (args[0], args[1], args[2]) };
     let (ty, access) = (b.ty(vector), Access::aligned(1));
     for index in 0..ty.lanes.unwrap_or(1) {
         let (on, held) = (lane(b, mask, index), lane(b, vector, index));
@@ -156,7 +169,8 @@ fn masked(b: &mut Builder, args: &[Value], loaded: Option<Type>) -> Values {
             }
         };
         if loaded.is_some() {
-            let value = b.if_else(on, |b| vec![b.value(Op::Load(access), &[at], ty.element())], |_| vec![held])[0];
+            let value =
+                b.if_else(on, |b| vec![b.value(Op::Load(access), &[at], ty.element())], |_| vec![held])[0];
             let index = b.index(index.into());
             vector = b.value(Op::Insert, &[vector, value, index], ty);
         } else {

@@ -23,7 +23,9 @@ pub fn obstacle(function: Val) -> Option<Reason> {
         Opcode::LLVMIndirectBr => Some("a computed goto"),
         Opcode::LLVMCallBr => Some("inline assembly"),
         Opcode::LLVMCatchSwitch | Opcode::LLVMCleanupPad => Some("Windows exception handling"),
-        Opcode::LLVMCall if inst.has_attribute(crate::llvm::raw::Slot::Function, "returns_twice") => Some("setjmp"),
+        Opcode::LLVMCall if inst.has_attribute(crate::llvm::raw::Slot::Function, "returns_twice") => {
+            Some("setjmp")
+        }
         _ => None,
     });
     let what = what.or(function.value_type().is_variadic().then_some("variable arguments"))?;
@@ -37,7 +39,10 @@ pub fn successors(block: Block) -> IndexSet<Block> {
 }
 
 /// All that can be reached from `start`, in order of discovery.
-fn reach<I: IntoIterator<Item = Block>>(start: impl IntoIterator<Item = Block>, next: impl Fn(Block) -> I) -> IndexSet<Block> {
+fn reach<I: IntoIterator<Item = Block>>(
+    start: impl IntoIterator<Item = Block>,
+    next: impl Fn(Block) -> I,
+) -> IndexSet<Block> {
     let (mut found, mut done) = (IndexSet::from_iter(start), 0);
     while let Some(&block) = found.get_index(done) {
         found.extend(next(block));
@@ -60,36 +65,50 @@ impl Cfg {
         for &block in &reached {
             successors(block).into_iter().for_each(|next| before.entry(next).or_default().push(block));
         }
-        let returns = reached.iter().copied().filter(|block| block.terminator().opcode() == Some(Opcode::LLVMRet));
-        let warm: FxHashSet<_> = reach(returns, |block| before.get(&block).cloned().unwrap_or_default()).into_iter().collect();
-        Self { entry, blocks: reached.into_iter().filter(|block| warm.contains(block)).collect(), warm: warm.into() }
+        let returns =
+            reached.iter().copied().filter(|block| block.terminator().opcode() == Some(Opcode::LLVMRet));
+        let warm: FxHashSet<_> =
+            reach(returns, |block| before.get(&block).cloned().unwrap_or_default()).into_iter().collect();
+        Self {
+            entry,
+            blocks: reached.into_iter().filter(|block| warm.contains(block)).collect(),
+            warm: warm.into(),
+        }
     }
 
     /// The cold code behind an edge, and whether it may read the program's memory.
     pub fn cold(&self, from: Option<Block>, to: Block) -> (Cold, bool) {
-        let blocks = reach([to], |block| block.terminator().successors().filter(|next| !self.warm.contains(next)));
+        let blocks =
+            reach([to], |block| block.terminator().successors().filter(|next| !self.warm.contains(next)));
         let mut live = IndexSet::new();
         let mut reads_memory = false;
         for inst in blocks.iter().flat_map(|block| block.instructions()) {
             reads_memory |= may_read(inst);
             if inst.opcode() == Some(Opcode::LLVMPHI) {
-                let taken = |source: Block| blocks.contains(&source) || (Some(source) == from && inst.block() == to);
+                let taken =
+                    |source: Block| blocks.contains(&source) || (Some(source) == from && inst.block() == to);
                 live.extend(inst.incoming().filter(|&(_, source)| taken(source)).map(|(value, _)| value));
             } else {
                 live.extend(inst.operands());
             }
         }
-        live.retain(|value: &Val| value.is_argument() || (value.is_instruction() && self.warm.contains(&value.block())));
+        live.retain(|value: &Val| {
+            value.is_argument() || (value.is_instruction() && self.warm.contains(&value.block()))
+        });
         (Cold { from, to, live: live.into_iter().collect(), warm: self.warm.clone() }, reads_memory)
     }
 }
 
 fn may_read(inst: Val) -> bool {
     if !inst.is_call() {
-        return matches!(inst.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg));
+        return matches!(
+            inst.opcode(),
+            Some(Opcode::LLVMLoad | Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg)
+        );
     }
     let known = inst.callee().is_function().then(|| library::lookup(&base_name(inst.callee()))).flatten();
-    !matches!(known, Some(Known::Free | Known::Hint)) && inst.arguments().any(|arg| arg.ty().is_pointer() && !arg.is_constant())
+    !matches!(known, Some(Known::Free | Known::Hint))
+        && inst.arguments().any(|arg| arg.ty().is_pointer() && !arg.is_constant())
 }
 
 /// A block, or a loop with all its blocks.
@@ -118,7 +137,11 @@ impl Level {
         let mut graph = DiGraph::<Block, ()>::new();
         let node: FxHashMap<_, _> = blocks.iter().map(|&block| (block, graph.add_node(block))).collect();
         for &block in blocks {
-            for next in successors(block).iter().filter(|next| !entries.contains(next)).filter_map(|next| node.get(next)) {
+            for next in successors(block)
+                .iter()
+                .filter(|next| !entries.contains(next))
+                .filter_map(|next| node.get(next))
+            {
                 graph.add_edge(node[&block], *next, ());
             }
         }
@@ -130,11 +153,18 @@ impl Level {
             let is_loop = component.len() > 1 || graph.contains_edge(component[0], component[0]);
             let blocks: Vec<_> = component.into_iter().map(|node| graph[node]).collect();
             item_of.extend(blocks.iter().map(|&block| (block, index)));
-            items.push(Item { blocks, entries: Vec::new(), is_loop, single_edge: false, children: Vec::new() });
+            items.push(Item {
+                blocks,
+                entries: Vec::new(),
+                is_loop,
+                single_edge: false,
+                children: Vec::new(),
+            });
         }
 
         let start = items.len();
-        let inner = graph.raw_edges().iter().map(|edge| (item_of[&graph[edge.source()]], graph[edge.target()]));
+        let inner =
+            graph.raw_edges().iter().map(|edge| (item_of[&graph[edge.source()]], graph[edge.target()]));
         let mut acyclic = DiGraph::<(), ()>::new();
         (0..=start).for_each(|_| _ = acyclic.add_node(()));
         for (source, target) in entries.iter().map(|&entry| (start, entry)).chain(inner) {
@@ -148,7 +178,8 @@ impl Level {
         let dominators = dominators::simple_fast(&acyclic, NodeIndex::new(start));
         let mut roots = Vec::new();
         for index in 0..start {
-            let parent = dominators.immediate_dominator(NodeIndex::new(index)).expect("every item is reached").index();
+            let parent =
+                dominators.immediate_dominator(NodeIndex::new(index)).expect("every item is reached").index();
             items.get_mut(parent).map_or(&mut roots, |item| &mut item.children).push(index);
         }
         item_of.retain(|block, _| !entries.contains(block));

@@ -35,7 +35,8 @@ impl Shared<'_> {
         if let Some(&symbol) = self.symbols.get(&global) {
             return symbol;
         }
-        let symbol = self.program.symbols.push(SymbolData { name: global.name(), kind: SymbolKind::Function });
+        let symbol =
+            self.program.symbols.push(SymbolData { name: global.name(), kind: SymbolKind::Function });
         self.bridge.globals.push(global);
         self.symbols.insert(global, symbol);
         if global.is_variable() {
@@ -47,7 +48,11 @@ impl Shared<'_> {
                     SymbolKind::Constant { addresses }
                 }
                 None => {
-                    let size = if unsafe { LLVMTypeIsSized(contents.0) } != 0 { self.bridge.module.size_of(contents) } else { 0 };
+                    let size = if unsafe { LLVMTypeIsSized(contents.0) } != 0 {
+                        self.bridge.module.size_of(contents)
+                    } else {
+                        0
+                    };
                     SymbolKind::Variable { size, local: self.locals.contains(global) }
                 }
             };
@@ -71,7 +76,9 @@ impl Shared<'_> {
                 self.find_addresses(value.operand(0), at, found);
                 if value.opcode() == Some(Opcode::LLVMGetElementPtr) {
                     let terms = address_terms(module, value).1.into_iter();
-                    let addend: i64 = terms.map(|(index, size)| index.and_then(Val::as_int).unwrap_or(1) * size as i64).sum();
+                    let addend: i64 = terms
+                        .map(|(index, size)| index.and_then(Val::as_int).unwrap_or(1) * size as i64)
+                        .sum();
                     found[first..].iter_mut().for_each(|address| address.2 += addend);
                 }
             }
@@ -96,7 +103,9 @@ impl Lifter<'_, '_, '_> {
             }
             LLVMFunctionValueKind | LLVMGlobalVariableValueKind => Const::Address(self.shared.symbol(value)),
             LLVMConstantExprValueKind => return self.instruction(value),
-            LLVMConstantVectorValueKind if value.operands().any(|lane| lane.ty().is_pointer() || lane.opcode().is_some()) => {
+            LLVMConstantVectorValueKind
+                if value.operands().any(|lane| lane.ty().is_pointer() || lane.opcode().is_some()) =>
+            {
                 let mut vector = self.b.zero(ty);
                 for (index, lane) in value.operands().enumerate() {
                     let args = [vector, self.one(lane)?, self.b.index(index as u64)];

@@ -11,7 +11,8 @@ use crate::llvm::raw::{Opcode, Ty, Val};
 use crate::refusal::Reason;
 
 pub fn fast_math(inst: Val) -> FastMath {
-    let flags = unsafe { if LLVMCanValueUseFastMathFlags(inst.0) != 0 { LLVMGetFastMathFlags(inst.0) } else { 0 } };
+    let flags =
+        unsafe { if LLVMCanValueUseFastMathFlags(inst.0) != 0 { LLVMGetFastMathFlags(inst.0) } else { 0 } };
     FastMath::from_bits_truncate(flags as u8)
 }
 
@@ -55,7 +56,14 @@ pub fn tag(inst: Val) -> Tag {
 
 fn access(inst: Val, offset: u64) -> Access {
     let align = inst.alignment().min(1 << offset.trailing_zeros().min(30));
-    unsafe { Access { align, volatile: LLVMGetVolatile(inst.0) != 0, ordering: LLVMGetOrdering(inst.0) as u8, tag: tag(inst) } }
+    unsafe {
+        Access {
+            align,
+            volatile: LLVMGetVolatile(inst.0) != 0,
+            ordering: LLVMGetOrdering(inst.0) as u8,
+            tag: tag(inst),
+        }
+    }
 }
 
 impl Lifter<'_, '_, '_> {
@@ -96,7 +104,11 @@ impl Lifter<'_, '_, '_> {
                 return Ok(whole);
             }
             LLVMSelect => {
-                let (condition, a, b) = (self.one(inst.operand(0))?, self.leaves(inst.operand(1))?, self.leaves(inst.operand(2))?);
+                let (condition, a, b) = (
+                    self.one(inst.operand(0))?,
+                    self.leaves(inst.operand(1))?,
+                    self.leaves(inst.operand(2))?,
+                );
                 return Ok(a.into_iter().zip(b).map(|(a, b)| self.b.select(condition, a, b)).collect());
             }
             LLVMFreeze => {
@@ -111,7 +123,9 @@ impl Lifter<'_, '_, '_> {
             LLVMInsertElement => Op::Insert,
             LLVMShuffleVector => {
                 let lanes = 0..unsafe { LLVMGetNumMaskElements(inst.0) };
-                Op::Shuffle(lanes.map(|lane| u32::try_from(unsafe { LLVMGetMaskValue(inst.0, lane) }).ok()).collect())
+                Op::Shuffle(
+                    lanes.map(|lane| u32::try_from(unsafe { LLVMGetMaskValue(inst.0, lane) }).ok()).collect(),
+                )
             }
             _ => match (INT_OPS.lift(opcode), FLOAT_OPS.lift(opcode), CASTS.lift(opcode)) {
                 (Some(op), ..) => Op::Int(op, wrap(inst, op)),
@@ -130,11 +144,13 @@ impl Lifter<'_, '_, '_> {
     /// Which leaves of an aggregate an `extractvalue` or an `insertvalue` names.
     fn member_leaves(&self, inst: Val) -> std::ops::Range<usize> {
         let module = self.shared.bridge.module;
-        let path = unsafe { std::slice::from_raw_parts(LLVMGetIndices(inst.0), LLVMGetNumIndices(inst.0) as usize) };
+        let path =
+            unsafe { std::slice::from_raw_parts(LLVMGetIndices(inst.0), LLVMGetNumIndices(inst.0) as usize) };
         let (mut ty, mut start) = (inst.operand(0).ty(), 0);
         for &index in path {
             let members = module.members(ty);
-            start += members[..index as usize].iter().map(|member| module.leaves(member.1).len()).sum::<usize>();
+            start +=
+                members[..index as usize].iter().map(|member| module.leaves(member.1).len()).sum::<usize>();
             ty = members[index as usize].1;
         }
         start..start + module.leaves(ty).len()
@@ -145,10 +161,12 @@ impl Lifter<'_, '_, '_> {
         let in_bounds = unsafe { LLVMIsInBounds(gep.0) } != 0;
         let mut address = self.one(base)?;
         for (index, size) in terms {
-            let index = index.map_or(Ok(None), |index| self.one(index).map(Some))?.unwrap_or_else(|| self.b.index(1));
+            let index =
+                index.map_or(Ok(None), |index| self.one(index).map(Some))?.unwrap_or_else(|| self.b.index(1));
             let wide = self.b.ty(index).of(Scalar::Int(64));
             let (index, size) = (self.b.resize(index, wide, Cast::SExt), self.b.int(wide, size as i64));
-            let bytes = self.b.arith(IntOp::Mul, if in_bounds { Wrap::NSW } else { Wrap::empty() }, index, size);
+            let bytes =
+                self.b.arith(IntOp::Mul, if in_bounds { Wrap::NSW } else { Wrap::empty() }, index, size);
             address = self.b.offset(address, bytes, in_bounds);
         }
         Ok(address)

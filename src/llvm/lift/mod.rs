@@ -50,7 +50,8 @@ pub fn lift(workshop: &Workshop, root: Val) -> Result<(Program, Bridge), Refusal
     while let Some((function, id)) = shared.pending.pop() {
         let mut func = shared.program.funcs[id].clone();
         let cfg = Cfg::new(function);
-        let mut lifter = Lifter { shared: &mut shared, b: Builder::new(&mut func), cfg, env: FxHashMap::default() };
+        let mut lifter =
+            Lifter { shared: &mut shared, b: Builder::new(&mut func), cfg, env: FxHashMap::default() };
         let lifted = lifter.function(function);
         let loc = lifter.b.loc;
         lifted.map_err(|reason| shared.program.refuse(reason, loc))?;
@@ -81,7 +82,8 @@ impl Lifter<'_, '_, '_> {
     fn function(&mut self, function: Val) -> Lifted<()> {
         for (index, param) in function.params().enumerate() {
             let types = self.types(param.ty())?;
-            let mut leaves: Values = types.iter().map(|&ty| self.b.add_param(Func::BODY, ty, Role::Primal)).collect();
+            let mut leaves: Values =
+                types.iter().map(|&ty| self.b.add_param(Func::BODY, ty, Role::Primal)).collect();
             if let Some(ty) = function.type_attribute(Slot::Param(index), "byval") {
                 let align = function.int_attribute(Slot::Param(index), "align").unwrap_or(1);
                 leaves[0] = self.own_copy(leaves[0], ty, align);

@@ -57,7 +57,11 @@ impl Lifter<'_, '_, '_> {
             self.dispatch(Scope { level: &level, loops: &[] }, &level.roots, start)?
         };
         let types = self.types(function.value_type().result())?;
-        Ok(types.into_iter().enumerate().map(|(leaf, ty)| self.take(&flow, Slot::Returned(leaf), ty)).collect())
+        Ok(types
+            .into_iter()
+            .enumerate()
+            .map(|(leaf, ty)| self.take(&flow, Slot::Returned(leaf), ty))
+            .collect())
     }
 
     fn take(&mut self, flow: &Flow, slot: Slot, ty: Type) -> Value {
@@ -112,7 +116,10 @@ impl Lifter<'_, '_, '_> {
             let present: Vec<_> = flows.iter().filter_map(|flow| flow.get(&slot).copied()).collect();
             let ty = self.b.ty(present[0]);
             let sides = [0, 1].map(|side| self.take(&flows[side], slot, ty));
-            let value = if present.iter().any(|&value| self.b.home(value).is_some_and(|home| regions.contains(&home))) {
+            let value = if present
+                .iter()
+                .any(|&value| self.b.home(value).is_some_and(|home| regions.contains(&home)))
+            {
                 (0..2).for_each(|side| self.b[regions[side]].yields.push(sides[side]));
                 self.b.add_result(inst, ty, Role::Primal)
             } else if present.len() == 1 && !matches!(slot, Slot::Going(_)) {
@@ -146,7 +153,8 @@ impl Lifter<'_, '_, '_> {
             self.env.insert(inst, leaves);
         }
         let flow = self.terminator(scope, block)?;
-        let joins: Vec<_> = item.children.iter().copied().filter(|&child| !scope.level.items[child].single_edge).collect();
+        let joins: Vec<_> =
+            item.children.iter().copied().filter(|&child| !scope.level.items[child].single_edge).collect();
         self.dispatch(scope, &joins, flow)
     }
 
@@ -163,7 +171,11 @@ impl Lifter<'_, '_, '_> {
                 warm.push(target);
             } else if target.instructions().any(|inst| inst.opcode() != Some(Opcode::LLVMUnreachable)) {
                 let taken = self.taken(last, target)?;
-                self.fork(taken, |this| this.exit(Some(block), target).map(|()| Flow::new()), |_| Ok(Flow::new()))?;
+                self.fork(
+                    taken,
+                    |this| this.exit(Some(block), target).map(|()| Flow::new()),
+                    |_| Ok(Flow::new()),
+                )?;
             }
         }
         // A switch lists its default first, and that is the dearest test.
@@ -202,14 +214,21 @@ impl Lifter<'_, '_, '_> {
     fn edge(&mut self, scope: Scope, from: Block, to: Block) -> Lifted<Flow> {
         let mut flow = Flow::from([(Slot::Going(Some(to)), self.b.bool(true))]);
         for phi in to.phis() {
-            let (value, _) = phi.incoming().find(|&(_, source)| source == from).expect("a phi covers each edge");
-            flow.extend(self.leaves(value)?.into_iter().enumerate().map(|(leaf, value)| (Slot::Phi(phi, leaf), value)));
+            let (value, _) =
+                phi.incoming().find(|&(_, source)| source == from).expect("a phi covers each edge");
+            flow.extend(
+                self.leaves(value)?
+                    .into_iter()
+                    .enumerate()
+                    .map(|(leaf, value)| (Slot::Phi(phi, leaf), value)),
+            );
         }
         for (depth, left) in scope.loops.iter().enumerate().filter(|(_, open)| !open.blocks.contains(&to)) {
             let open: Vec<_> = self.b.ancestors(self.b.region).collect();
             for &value in &left.used_after {
                 let leaves = self.env.get(&value).into_iter().flatten().enumerate();
-                let visible = leaves.filter(|&(_, &leaf)| self.b.home(leaf).is_none_or(|home| open.contains(&home)));
+                let visible =
+                    leaves.filter(|&(_, &leaf)| self.b.home(leaf).is_none_or(|home| open.contains(&home)));
                 flow.extend(visible.map(|(leaf, &lifted)| (Slot::AfterLoop(depth, value, leaf), lifted)));
             }
         }
@@ -233,7 +252,10 @@ impl Lifter<'_, '_, '_> {
         for &entry in entries {
             let going = Slot::Going(Some(entry));
             let flag = self.take(&arriving, going, Type::BOOL);
-            entering.insert(going, if entries.len() == 1 { self.b.bool(true) } else { self.b.carry(inst, flag).0 });
+            entering.insert(
+                going,
+                if entries.len() == 1 { self.b.bool(true) } else { self.b.carry(inst, flag).0 },
+            );
             for phi in entry.phis() {
                 for (leaf, ty) in self.types(phi.ty())?.into_iter().enumerate() {
                     let initial = self.take(&arriving, Slot::Phi(phi, leaf), ty);
@@ -244,7 +266,8 @@ impl Lifter<'_, '_, '_> {
 
         let (level, loops) = (Level::new(blocks, entries), [scope.loops, &[&this]].concat());
         let mut leaving = self.nested(body, |this| {
-            let mut flow = this.dispatch(Scope { level: &level, loops: &loops }, &level.roots, entering.clone())?;
+            let mut flow =
+                this.dispatch(Scope { level: &level, loops: &loops }, &level.roots, entering.clone())?;
             let again = this.going_to(&flow, entries);
             this.b[body].yields.push(again);
             for (slot, &param) in &entering {
@@ -268,7 +291,9 @@ impl Lifter<'_, '_, '_> {
         }
         for &value in &this.used_after {
             let types = self.types(value.ty())?.into_iter().enumerate();
-            let leaves = types.map(|(leaf, ty)| self.take(&leaving, Slot::AfterLoop(scope.loops.len(), value, leaf), ty)).collect();
+            let leaves = types
+                .map(|(leaf, ty)| self.take(&leaving, Slot::AfterLoop(scope.loops.len(), value, leaf), ty))
+                .collect();
             self.env.insert(value, leaves);
         }
         leaving.retain(|slot, _| !matches!(*slot, Slot::AfterLoop(depth, ..) if depth == scope.loops.len()));

@@ -31,9 +31,14 @@ impl Tags {
         let Some(class) = place.classes().next() else { return };
         let context = self.module.context();
         let text = |text: &str| unsafe { LLVMMDStringInContext2(context, text.as_ptr().cast(), text.len()) };
-        let node = |parts: &mut [LLVMMetadataRef]| unsafe { LLVMMDNodeInContext2(context, parts.as_mut_ptr(), parts.len()) };
+        let node = |parts: &mut [LLVMMetadataRef]| unsafe {
+            LLVMMDNodeInContext2(context, parts.as_mut_ptr(), parts.len())
+        };
         let zero = unsafe { LLVMValueAsMetadata(self.module.int(64).zero().0) };
         let ty = node(&mut [text(&self.groups.find(class).to_string()), node(&mut [text(&self.root)]), zero]);
-        access.set_metadata("tbaa", Some(Val(unsafe { LLVMMetadataAsValue(context, node(&mut [ty, ty, zero])) })));
+        access.set_metadata(
+            "tbaa",
+            Some(Val(unsafe { LLVMMetadataAsValue(context, node(&mut [ty, ty, zero])) })),
+        );
     }
 }

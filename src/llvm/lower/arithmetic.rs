@@ -25,16 +25,25 @@ impl Lowerer<'_, '_> {
         let (raw, ty) = (self.emit.raw, self.func.ty(data.results[0]));
         match &data.op {
             Op::Int(op, wrap) => {
-                let result = self.emit.binary(INT_OPS.lower(*op).expect("the table is whole"), args[0], args[1]);
-                let setters: [(_, unsafe extern "C" fn(_, _)); 4] =
-                    [(Wrap::NSW, LLVMSetNSW), (Wrap::NUW, LLVMSetNUW), (Wrap::EXACT, LLVMSetExact), (Wrap::DISJOINT, LLVMSetIsDisjoint)];
-                for (_, set) in setters.into_iter().filter(|setter| wrap.contains(setter.0) && result.is_instruction()) {
+                let result =
+                    self.emit.binary(INT_OPS.lower(*op).expect("the table is whole"), args[0], args[1]);
+                let setters: [(_, unsafe extern "C" fn(_, _)); 4] = [
+                    (Wrap::NSW, LLVMSetNSW),
+                    (Wrap::NUW, LLVMSetNUW),
+                    (Wrap::EXACT, LLVMSetExact),
+                    (Wrap::DISJOINT, LLVMSetIsDisjoint),
+                ];
+                for (_, set) in
+                    setters.into_iter().filter(|setter| wrap.contains(setter.0) && result.is_instruction())
+                {
                     unsafe { set(result.0, 1) };
                 }
                 result
             }
             Op::Compare(predicate) => self.compare(*predicate, args[0], args[1]),
-            Op::Cast(cast) => self.emit.cast(CASTS.lower(*cast).expect("the table is whole"), args[0], self.ty(ty)),
+            Op::Cast(cast) => {
+                self.emit.cast(CASTS.lower(*cast).expect("the table is whole"), args[0], self.ty(ty))
+            }
             Op::Math(math, flags) => self.math(*math, *flags, args, ty),
             Op::Scale => self.scale(data, args, ty),
             Op::Merge(lanes) => self.merge(ty, *lanes, args[0], args[1], data.loc),
@@ -49,7 +58,10 @@ impl Lowerer<'_, '_> {
             Op::Insert => self.emit.with_lane(args[0], args[1], args[2]),
             Op::Shuffle(mask) => unsafe {
                 let int = self.ty(Type::I32);
-                let mut mask: Vec<_> = mask.iter().map(|lane| lane.map_or(int.poison(), |lane| int.const_int(lane.into())).0).collect();
+                let mut mask: Vec<_> = mask
+                    .iter()
+                    .map(|lane| lane.map_or(int.poison(), |lane| int.const_int(lane.into())).0)
+                    .collect();
                 let mask = LLVMConstVector(mask.as_mut_ptr(), mask.len() as u32);
                 Val(LLVMBuildShuffleVector(raw, args[0].0, args[1].0, mask, NO_NAME))
             },
@@ -66,7 +78,9 @@ impl Lowerer<'_, '_> {
 
     fn compare(&self, predicate: Predicate, a: Val, b: Val) -> Val {
         Val(if a.ty().is_float() {
-            unsafe { LLVMBuildFCmp(self.emit.raw, bridge::lower_float_predicate(predicate), a.0, b.0, NO_NAME) }
+            unsafe {
+                LLVMBuildFCmp(self.emit.raw, bridge::lower_float_predicate(predicate), a.0, b.0, NO_NAME)
+            }
         } else {
             unsafe { LLVMBuildICmp(self.emit.raw, bridge::lower_int_predicate(predicate), a.0, b.0, NO_NAME) }
         })
@@ -92,17 +106,28 @@ impl Lowerer<'_, '_> {
         let zero = args[0].ty().zero();
         let [a, b] = [0, 1].map(|k| self.compare(Predicate::NE, args[k], zero));
         let product = self.math(Math::Mul, FastMath::DERIVATIVE, args, ty);
-        with_flags(self.emit.select(self.emit.binary(Opcode::LLVMAnd, a, b), product, zero), FastMath::NO_SIGNED_ZEROS)
+        with_flags(
+            self.emit.select(self.emit.binary(Opcode::LLVMAnd, a, b), product, zero),
+            FastMath::NO_SIGNED_ZEROS,
+        )
     }
 
     pub(super) fn merge(&mut self, ty: Type, lanes: Option<Float>, a: Val, b: Val, loc: Loc) -> Val {
         let Some(floats) = lanes.and_then(|kind| ty.as_lanes_of(kind)) else {
-            let (a, b) = (self.reinterpret(a, Type::int(ty.bits())), self.reinterpret(b, Type::int(ty.bits())));
+            let (a, b) =
+                (self.reinterpret(a, Type::int(ty.bits())), self.reinterpret(b, Type::int(ty.bits())));
             // Sides that use different bytes hold different floats.
             let bytes = Type { lanes: Some(ty.bits().div_ceil(8)), ..Type::BYTE };
-            let whole = if ty.bits().is_multiple_of(32) { Type { lanes: Some(ty.bits() / 32), ..Type::I32 } } else { bytes };
-            let [in_a, in_b] = [a, b].map(|side| self.compare(Predicate::NE, self.reinterpret(side, whole), self.ty(whole).zero()));
-            let clash = self.is_nonzero(self.emit.binary(Opcode::LLVMAnd, in_a, in_b), whole.of(Scalar::Int(1)));
+            let whole = if ty.bits().is_multiple_of(32) {
+                Type { lanes: Some(ty.bits() / 32), ..Type::I32 }
+            } else {
+                bytes
+            };
+            let [in_a, in_b] = [a, b].map(|side| {
+                self.compare(Predicate::NE, self.reinterpret(side, whole), self.ty(whole).zero())
+            });
+            let clash =
+                self.is_nonzero(self.emit.binary(Opcode::LLVMAnd, in_a, in_b), whole.of(Scalar::Int(1)));
             self.stop_if(clash, Fault::UnknownLanes, loc);
             return self.reinterpret(self.emit.binary(Opcode::LLVMOr, a, b), ty);
         };
@@ -146,7 +171,10 @@ impl Lowerer<'_, '_> {
         if let Some(lanes) = ty.lanes {
             return (0..lanes.into()).fold(self.ty(ty).poison(), |vector, lane| {
                 let index = self.ty(Type::I64).const_int(lane);
-                let args: Vec<_> = args.iter().map(|&arg| if arg.ty().is_vector() { self.emit.lane(arg, index) } else { arg }).collect();
+                let args: Vec<_> = args
+                    .iter()
+                    .map(|&arg| if arg.ty().is_vector() { self.emit.lane(arg, index) } else { arg })
+                    .collect();
                 let result = self.routine(math, &args, ty.element());
                 self.emit.with_lane(vector, result, index)
             });
@@ -157,14 +185,22 @@ impl Lowerer<'_, '_> {
             Some(Float::X87 | Float::Quad) => "l",
             _ => {
                 let single = Type::float(Float::Single);
-                let widen = |&arg: &Val| if arg.ty().is_float() { self.emit.cast(Opcode::LLVMFPExt, arg, self.ty(single)) } else { arg };
+                let widen = |&arg: &Val| {
+                    if arg.ty().is_float() {
+                        self.emit.cast(Opcode::LLVMFPExt, arg, self.ty(single))
+                    } else {
+                        arg
+                    }
+                };
                 let result = self.routine(math, &args.iter().map(widen).collect::<Vec<_>>(), single);
                 return self.emit.cast(Opcode::LLVMFPTrunc, result, self.ty(ty));
             }
         };
         let prefix = if self.shared.on_gpu() { "__nv_" } else { "" };
         let call = self.emit.call_named(&format!("{prefix}{}{suffix}", math.name()), self.ty(ty), args);
-        ["memory", "nounwind", "willreturn"].into_iter().for_each(|name| call.add_attribute(Slot::Function, name, 0));
+        ["memory", "nounwind", "willreturn"]
+            .into_iter()
+            .for_each(|name| call.add_attribute(Slot::Function, name, 0));
         call
     }
 
@@ -173,7 +209,12 @@ impl Lowerer<'_, '_> {
         let module = self.shared.module;
         let triple = module.triple();
         let suffix = match ty {
-            _ if !(triple.starts_with("x86_64") && triple.ends_with("linux-gnu") && library::has_vector_version(math)) => return,
+            _ if !(triple.starts_with("x86_64")
+                && triple.ends_with("linux-gnu")
+                && library::has_vector_version(math)) =>
+            {
+                return;
+            }
             _ if ty == Type::float(Float::Double) => "",
             _ if ty == Type::float(Float::Single) => "f",
             _ => return,
@@ -187,7 +228,9 @@ impl Lowerer<'_, '_> {
                 let name = format!("_ZGV{letter}N{lanes}{params}_{}{suffix}", math.name());
                 let vector = self.ty(Type { lanes: Some(lanes), ..ty });
                 let function = module.declare(&name, Ty::function(vector, &vec![vector; math.arity()]));
-                ["memory", "nounwind", "willreturn"].into_iter().for_each(|name| function.add_attribute(Slot::Function, name, 0));
+                ["memory", "nounwind", "willreturn"]
+                    .into_iter()
+                    .for_each(|name| function.add_attribute(Slot::Function, name, 0));
                 versions.push(format!("_ZGV_LLVM_N{lanes}{params}_{}({name})", call.callee().name()));
             }
         }

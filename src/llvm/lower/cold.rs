@@ -21,7 +21,9 @@ pub struct ColdCode {
 
 fn is_hint(inst: Val) -> bool {
     let callee = (inst.opcode() == Some(Opcode::LLVMCall) && inst.ty().is_void()).then(|| inst.callee());
-    callee.is_some_and(|callee| callee.is_function() && library::lookup(&base_name(callee)) == Some(Known::Hint))
+    callee.is_some_and(|callee| {
+        callee.is_function() && library::lookup(&base_name(callee)) == Some(Known::Hint)
+    })
 }
 
 impl Lowerer<'_, '_> {
@@ -40,7 +42,8 @@ impl Lowerer<'_, '_> {
         while let Some((block, handle)) = self.cold.pending.pop() {
             self.emit.at_end(self.cold.copies[&block]);
             for inst in block.instructions() {
-                if !matches!(inst.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMLandingPad)) && !is_hint(inst) {
+                if !matches!(inst.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMLandingPad)) && !is_hint(inst)
+                {
                     self.copy_cold(inst, handle);
                 }
             }
@@ -74,7 +77,9 @@ impl Lowerer<'_, '_> {
     /// Starts the current block with the landing pad of another, if that has one.
     fn land(&mut self, block: Block) {
         if let Some(pad) = block.instructions().find(|inst| inst.opcode() == Some(Opcode::LLVMLandingPad)) {
-            unsafe { LLVMSetPersonalityFn(self.emit.block().function().0, LLVMGetPersonalityFn(block.function().0)) };
+            unsafe {
+                LLVMSetPersonalityFn(self.emit.block().function().0, LLVMGetPersonalityFn(block.function().0))
+            };
             self.set(pad, self.emit.copy_of(pad));
         }
     }
@@ -84,7 +89,9 @@ impl Lowerer<'_, '_> {
         if warm.contains(&to) || to.terminator().opcode() == Some(Opcode::LLVMRet) {
             return self.stop(Fault::CaughtInside, Loc::default());
         }
-        let incoming = |phi: Val| phi.incoming().find(|&(_, source)| Some(source) == from).expect("a phi covers each edge").0;
+        let incoming = |phi: Val| {
+            phi.incoming().find(|&(_, source)| Some(source) == from).expect("a phi covers each edge").0
+        };
         let values: Vec<_> = to.phis().map(|phi| (phi, self.get(incoming(phi)))).collect();
         values.into_iter().for_each(|(phi, value)| self.set(phi, value));
         let copy = *self.cold.copies.entry(to).or_insert_with(|| {

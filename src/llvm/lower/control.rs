@@ -35,7 +35,9 @@ impl Lowerer<'_, '_> {
         let (data, index_type) = (&self.func[inst], self.ty(Type::I64));
         let [head, after] = [(); 2].map(|()| self.emit.new_block());
         let (count, initial) = if data.op == Op::For { (Some(args[0]), &args[1..]) } else { (None, args) };
-        let differs = |this: &Self, a: Val, b: Val| Val(unsafe { LLVMBuildICmp(this.emit.raw, LLVMIntNE, a.0, b.0, NO_NAME) });
+        let differs = |this: &Self, a: Val, b: Val| {
+            Val(unsafe { LLVMBuildICmp(this.emit.raw, LLVMIntNE, a.0, b.0, NO_NAME) })
+        };
         let before = match count {
             Some(count) => self.emit.branch(differs(self, count, index_type.zero()), head, after).block(),
             None => self.emit.jump(head).block(),

@@ -17,14 +17,34 @@ const SCOPE_BYTES: u64 = 40;
 
 /// Defines `entry`, whose signature is that of a [`crate::request::Request`] with these activities.
 /// The root takes the same leaves, with the primal ones first.
-pub fn lower(program: &Program, bridge: &Bridge, entry: Val, activities: &[Activity], purpose: Purpose) -> Result<(), Refusal> {
+pub fn lower(
+    program: &Program,
+    bridge: &Bridge,
+    entry: Val,
+    activities: &[Activity],
+    purpose: Purpose,
+) -> Result<(), Refusal> {
     let (module, name) = (bridge.module, entry.name());
     let (tags, (funcs, pending, shadows)) = (Tags::new(module, program, &name), Default::default());
-    let mut shared = Shared { program, bridge, module, name: &name, purpose, tags, funcs, pending, shadows, uses_tape: false };
+    let mut shared = Shared {
+        program,
+        bridge,
+        module,
+        name: &name,
+        purpose,
+        tags,
+        funcs,
+        pending,
+        shadows,
+        uses_tape: false,
+    };
     let root = shared.function(Program::ROOT);
     shared.lower_pending();
     if shared.uses_tape && shared.on_gpu() {
-        return Err(program.refuse(Reason::Unsupported("a kernel whose loops or calls need a tape".into()), Default::default()));
+        return Err(program.refuse(
+            Reason::Unsupported("a kernel whose loops or calls need a tape".into()),
+            Default::default(),
+        ));
     }
 
     inherit(entry, root);
@@ -36,8 +56,10 @@ pub fn lower(program: &Program, bridge: &Bridge, entry: Val, activities: &[Activ
         primal.extend(params.next());
         shadows.extend(activity.has_shadow().then(|| params.next()).flatten());
     }
-    let args: Vec<_> = primal.into_iter().chain(shadows).chain(params).flat_map(|param| emit.unpack(param)).collect();
-    let result = if shared.uses_tape { in_scope(&emit, root, &args, purpose) } else { emit.call(root, &args) };
+    let args: Vec<_> =
+        primal.into_iter().chain(shadows).chain(params).flat_map(|param| emit.unpack(param)).collect();
+    let result =
+        if shared.uses_tape { in_scope(&emit, root, &args, purpose) } else { emit.call(root, &args) };
     emit.ret(&emit.unpack(result));
     Ok(())
 }
@@ -47,7 +69,9 @@ pub fn lower(program: &Program, bridge: &Bridge, entry: Val, activities: &[Activ
 fn in_scope(emit: &Emitter, root: Val, args: &[Val], purpose: Purpose) -> Val {
     let module = emit.module;
     let scope = emit.slot(Ty(unsafe { LLVMArrayType2(module.int(64).0, SCOPE_BYTES / 8) }));
-    let notify = |name: &str| emit.call_named(name, module.void(), &[scope]).callee().add_attribute(Slot::Function, "nounwind", 0);
+    let notify = |name: &str| {
+        emit.call_named(name, module.void(), &[scope]).callee().add_attribute(Slot::Function, "nounwind", 0)
+    };
     notify("llgrad_enter");
     let result = if purpose == Purpose::Nested || root.has_attribute(Slot::Function, "nounwind") {
         emit.call(root, args)

@@ -61,7 +61,8 @@ impl Lowerer<'_, '_> {
         for lane in 0..i64::from(floats.lanes.unwrap_or(1)) {
             let to = self.emit.offset(to, index_type.const_int(lane * floats.element().size() as i64));
             let part = floats.lanes.map_or(addend, |_| self.emit.lane(addend, index_type.const_int(lane)));
-            let (add, relaxed) = (LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
+            let (add, relaxed) =
+                (LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
             unsafe { LLVMBuildAtomicRMW(self.emit.raw, add, to.0, part.0, relaxed, 0) };
         }
     }
@@ -75,12 +76,16 @@ impl Lowerer<'_, '_> {
                     Some(size) if self.func.loops_around(data.parent).next().is_none() => {
                         self.emit.slot(Ty(unsafe { LLVMArrayType2(module.int(8).0, size as u64) }))
                     }
-                    _ => Val(unsafe { LLVMBuildArrayAlloca(self.emit.raw, module.int(8).0, args[0].0, NO_NAME) }),
+                    _ => Val(unsafe {
+                        LLVMBuildArrayAlloca(self.emit.raw, module.int(8).0, args[0].0, NO_NAME)
+                    }),
                 };
                 slot.set_alignment(align);
                 slot
             }
-            Storage::Tape { align } => self.fresh("llgrad_tape_alloc", &[args[0], module.int(64).const_int(align.into())]),
+            Storage::Tape { align } => {
+                self.fresh("llgrad_tape_alloc", &[args[0], module.int(64).const_int(align.into())])
+            }
             Storage::Scoped => self.fresh("llgrad_scoped_alloc", args),
         }
     }
@@ -113,7 +118,9 @@ impl Lowerer<'_, '_> {
                 }
             }
             Release::Deferred(symbol) => {
-                let word = |index: usize| args.get(index).copied().filter(|arg| arg.ty() == zero.ty()).unwrap_or(zero);
+                let word = |index: usize| {
+                    args.get(index).copied().filter(|arg| arg.ty() == zero.ty()).unwrap_or(zero)
+                };
                 let args = [self.shared.global(symbol), args[0], word(1), word(2)];
                 self.support("llgrad_defer", void, &args);
             }

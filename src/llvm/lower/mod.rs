@@ -48,7 +48,8 @@ struct Lowerer<'s, 'a> {
 /// Makes a function compile as another does: for the same processor, with the same protections.
 fn inherit(function: Val, from: Val) {
     function.copy_attributes(from, Slot::Function);
-    for name in ["memory", "speculatable", "willreturn", "norecurse", "nofree", "nosync", "noreturn", "cold"] {
+    for name in ["memory", "speculatable", "willreturn", "norecurse", "nofree", "nosync", "noreturn", "cold"]
+    {
         function.remove_attribute(Slot::Function, name);
     }
     for name in ["allocsize", "allockind", "alwaysinline", "inlinehint", "noinline"] {
@@ -87,9 +88,11 @@ impl Shared<'_> {
 
     fn lower_pending(&mut self) {
         while let Some(id) = self.pending.pop() {
-            let (function, func, emit) = (self.funcs[&id], &self.program.funcs[id], Emitter::new(self.module));
+            let (function, func, emit) =
+                (self.funcs[&id], &self.program.funcs[id], Emitter::new(self.module));
             emit.at_end(function.append_block());
-            let mut lowerer = Lowerer { shared: self, func, emit, values: SecondaryMap::new(), cold: ColdCode::default() };
+            let mut lowerer =
+                Lowerer { shared: self, func, emit, values: SecondaryMap::new(), cold: ColdCode::default() };
             lowerer.bind(func.params(), function.params());
             let results = lowerer.region(Func::BODY);
             lowerer.emit.ret(&results);
@@ -125,7 +128,9 @@ impl Lowerer<'_, '_> {
             None => self.values[value].expect("a value is defined before it is used"),
             Some(Const::Int(0)) => ty.zero(),
             Some(Const::Int(number)) => match self.func.ty(value).lanes {
-                Some(lanes) => Val(unsafe { LLVMConstVector(vec![ty.scalar().const_int(number).0; lanes as usize].as_mut_ptr(), lanes) }),
+                Some(lanes) => Val(unsafe {
+                    LLVMConstVector(vec![ty.scalar().const_int(number).0; lanes as usize].as_mut_ptr(), lanes)
+                }),
                 None => ty.const_int(number),
             },
             Some(Const::Float(bits)) => ty.const_float(f64::from_bits(bits)),
@@ -171,8 +176,19 @@ impl Lowerer<'_, '_> {
                 }
                 Op::Undo(_) => Vec::new(),
                 Op::Capacity => vec![self.emit.call_named("malloc_usable_size", self.ty(Type::I64), &args)],
-                Op::Int(..) | Op::Compare(_) | Op::Cast(_) | Op::Math(..) | Op::Scale | Op::Merge(_) | Op::Vanish
-                | Op::Select | Op::Freeze | Op::Extract | Op::Insert | Op::Shuffle(_) | Op::Offset { .. } => {
+                Op::Int(..)
+                | Op::Compare(_)
+                | Op::Cast(_)
+                | Op::Math(..)
+                | Op::Scale
+                | Op::Merge(_)
+                | Op::Vanish
+                | Op::Select
+                | Op::Freeze
+                | Op::Extract
+                | Op::Insert
+                | Op::Shuffle(_)
+                | Op::Offset { .. } => {
                     vec![self.compute(data, &args)]
                 }
             };

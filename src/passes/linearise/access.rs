@@ -52,12 +52,16 @@ fn loosened(access: Access) -> Access {
 
 impl Lineariser<'_, '_> {
     fn held(&self, inst: Inst, cells: impl IntoIterator<Item = Cell>) -> Held {
-        let one = |cell| Held { planes: self.activity.held(cell, self.id, inst), public: self.activity.shadow_of(cell) == Shadow::Public };
+        let one = |cell| Held {
+            planes: self.activity.held(cell, self.id, inst),
+            public: self.activity.shadow_of(cell) == Shadow::Public,
+        };
         cells.into_iter().map(one).fold(Held::default(), Held::and)
     }
 
     fn touch(&self, inst: Inst) -> Result<Touch, Reason> {
-        let touch = Touch::of(&self.activity.memory.points_to, self.id, self.source, inst).expect("an access");
+        let touch =
+            Touch::of(&self.activity.memory.points_to, self.id, self.source, inst).expect("an access");
         let mut base = self.source[inst].args[0];
         while let Some((Op::Offset { .. }, args)) = self.source.made_by(base) {
             base = args[0];
@@ -77,7 +81,8 @@ impl Lineariser<'_, '_> {
     }
 
     fn require_one_plane(&self, held: Held) -> Done {
-        let ambiguous = self.mode == Mode::Reverse && held.public && held.planes.has_link() && held.planes.has_floats();
+        let ambiguous =
+            self.mode == Mode::Reverse && held.public && held.planes.has_link() && held.planes.has_floats();
         if ambiguous { Err(Reason::UnknownLayout) } else { Ok(()) }
     }
 
@@ -121,7 +126,11 @@ impl Lineariser<'_, '_> {
         self.require_one_plane(Held { planes, ..held })?;
         let load = |this: &mut Self, (ty, role), link: bool| {
             let place = this.shadow_place(&data.reads, held, link);
-            this.through(from, |this, at| vec![this.b.load(at, ty, role, loosened(access), &place)], |this| vec![this.b.zero_as(ty, role)])[0]
+            this.through(
+                from,
+                |this, at| vec![this.b.load(at, ty, role, loosened(access), &place)],
+                |this| vec![this.b.zero_as(ty, role)],
+            )[0]
         };
         if planes.has_link() {
             let ty = self.source.ty(value);
@@ -157,9 +166,12 @@ impl Lineariser<'_, '_> {
             Vec::new()
         };
         // Memory that the caller left without a shadow would lose a derivative that is read back.
-        let stores_active = self.tangents.contains_key(&data.args[1]) || runs.iter().any(|run| run.from.planes.has_floats());
-        let loses = stores_active && cells.iter().any(|&cell| self.activity.may_lack_shadow(cell) && self.activity.is_read(cell));
-        let only_callers = touch.at.iter().all(|pointer| self.activity.shadows[pointer.object] != Shadow::None);
+        let stores_active =
+            self.tangents.contains_key(&data.args[1]) || runs.iter().any(|run| run.from.planes.has_floats());
+        let loses = stores_active
+            && cells.iter().any(|&cell| self.activity.may_lack_shadow(cell) && self.activity.is_read(cell));
+        let only_callers =
+            touch.at.iter().all(|pointer| self.activity.shadows[pointer.object] != Shadow::None);
         let constant = |this: &mut Self| {
             if loses && only_callers {
                 this.b.inst(Op::Stop(Fault::ActiveInConstant), &[], &[]);
@@ -175,7 +187,9 @@ impl Lineariser<'_, '_> {
         let link = held.is_linked().then(|| match self.link(value) {
             link if held.mirrors() && !ty.is_ptr() && ty.is_int() => self.as_address(link, value),
             link if ty.is_ptr() && held.planes.has_floats() => self.as_bits(link, value),
-            link if ty.is_ptr() && !held.public && self.activity.may_be_constant(self.id, value) => self.as_bits(link, value),
+            link if ty.is_ptr() && !held.public && self.activity.may_be_constant(self.id, value) => {
+                self.as_bits(link, value)
+            }
             link => link,
         });
         let mut tangent = held.planes.has_floats().then(|| self.tangent_or_zero(value));
@@ -199,12 +213,16 @@ impl Lineariser<'_, '_> {
     fn runs(&mut self, inst: Inst, touch: &Touch) -> Result<Vec<Run>, Reason> {
         let mut runs: Vec<(std::ops::Range<i64>, Held, Held)> = Vec::new();
         for piece in self.activity.memory.cells.pieces(touch) {
-            let side = |pointers: &[Pointer]| self.held(inst, pointers.iter().map(|&at| self.activity.memory.cells.at(at, piece.start)));
+            let side = |pointers: &[Pointer]| {
+                self.held(inst, pointers.iter().map(|&at| self.activity.memory.cells.at(at, piece.start)))
+            };
             let (to, from) = (side(&touch.at), side(&touch.source));
             match runs.last_mut() {
                 _ if to.planes.is_empty() => {}
                 Some(last) if touch.size.is_none() => (last.1, last.2) = (last.1.and(to), last.2.and(from)),
-                Some(last) if (last.0.end, last.1, last.2) == (piece.start, to, from) => last.0.end = piece.end,
+                Some(last) if (last.0.end, last.1, last.2) == (piece.start, to, from) => {
+                    last.0.end = piece.end
+                }
                 _ => runs.push((piece, to, from)),
             }
         }
@@ -212,7 +230,12 @@ impl Lineariser<'_, '_> {
             self.require_one_plane(to)?;
             self.require_one_plane(Held { planes: from.planes & to.planes, ..from })?;
             Ok(match touch.size {
-                Some(_) => Run { start: range.start as u64, bytes: self.b.index((range.end - range.start) as u64), to, from },
+                Some(_) => Run {
+                    start: range.start as u64,
+                    bytes: self.b.index((range.end - range.start) as u64),
+                    to,
+                    from,
+                },
                 None => Run { start: 0, bytes: self.source[inst].args[2], to, from },
             })
         };
@@ -220,8 +243,11 @@ impl Lineariser<'_, '_> {
     }
 
     fn write_run(&mut self, data: &InstData, to: Value, run: &Run) {
-        let (Op::Copy { access, .. } | Op::Fill(access)) = data.op else { unreachable!("only copies and fills have runs") };
-        let access = Access::aligned(u64::from(access.align.min(8)).min(1 << run.start.trailing_zeros().min(3)));
+        let (Op::Copy { access, .. } | Op::Fill(access)) = data.op else {
+            unreachable!("only copies and fills have runs")
+        };
+        let access =
+            Access::aligned(u64::from(access.align.min(8)).min(1 << run.start.trailing_zeros().min(3)));
         let to = self.b.offset_by(to, run.start);
         let may_overlap = matches!(data.op, Op::Copy { may_overlap: true, .. });
         let (copy, floats) = (Op::Copy { access, may_overlap }, run.to.planes.has_floats());
@@ -236,8 +262,16 @@ impl Lineariser<'_, '_> {
                         let from = this.b.offset_by(data.args[1], run.start);
                         this.b.copy(copy.clone(), (to, &place), (from, &data.reads), run.bytes);
                     }
-                    _ if run.to.mirrors() => _ = this.b.write(Op::Fill(access), &[to, data.args[1], run.bytes], &place),
-                    _ => this.b.clear(to, run.bytes, if link { Role::Primal } else { Role::Linear(None) }, access, &place),
+                    _ if run.to.mirrors() => {
+                        _ = this.b.write(Op::Fill(access), &[to, data.args[1], run.bytes], &place)
+                    }
+                    _ => this.b.clear(
+                        to,
+                        run.bytes,
+                        if link { Role::Primal } else { Role::Linear(None) },
+                        access,
+                        &place,
+                    ),
                 }
                 Vec::new()
             };
@@ -247,8 +281,11 @@ impl Lineariser<'_, '_> {
                     this.b.copy(copy.clone(), (to, &place), (from, &from_place), run.bytes);
                 } else {
                     let lanes = (run.from.planes & run.to.planes).or(run.from.planes).lanes();
-                    let typed = [run.to, run.from].iter().all(|side| lanes.is_some_and(|kind| side.planes == Planes::of(kind)));
-                    let copy = FloatCopy { to: (to, &place), from: (from, &from_place), access, lanes, typed };
+                    let typed = [run.to, run.from]
+                        .iter()
+                        .all(|side| lanes.is_some_and(|kind| side.planes == Planes::of(kind)));
+                    let copy =
+                        FloatCopy { to: (to, &place), from: (from, &from_place), access, lanes, typed };
                     copy.emit(&mut this.b, run.bytes, may_overlap);
                 }
                 Vec::new()
@@ -279,14 +316,19 @@ struct FloatCopy<'a> {
 impl FloatCopy<'_> {
     fn emit(&self, b: &mut Builder, bytes: Value, may_overlap: bool) {
         // A run that ends inside a float is moved as bytes.
-        let whole = |kind: &Float| b.as_int(bytes).is_none_or(|bytes| bytes % Type::float(*kind).stride() as i64 == 0 || bytes == 10);
+        let whole = |kind: &Float| {
+            b.as_int(bytes).is_none_or(|bytes| bytes % Type::float(*kind).stride() as i64 == 0 || bytes == 10)
+        };
         let (lanes, unit) = match self.lanes.filter(whole) {
             Some(kind) if self.typed => (Some(kind), Type::float(kind)),
             Some(kind) => (Some(kind), Type::float(kind).as_ints()),
-            None if self.access.align >= 4 && b.as_int(bytes).is_none_or(|bytes| bytes % 4 == 0) => (None, Type::I32),
+            None if self.access.align >= 4 && b.as_int(bytes).is_none_or(|bytes| bytes % 4 == 0) => {
+                (None, Type::I32)
+            }
             None => (None, Type::BYTE),
         };
-        let (stride, one, padding) = (b.index(unit.stride()), b.index(1), b.index(unit.stride() - unit.size()));
+        let (stride, one, padding) =
+            (b.index(unit.stride()), b.index(1), b.index(unit.stride() - unit.size()));
         let padded = b.wrapping(IntOp::Add, bytes, padding);
         let count = b.wrapping(IntOp::UDiv, padded, stride);
         let access = Access::aligned(u64::from(self.access.align).min(unit.stride()));

@@ -59,7 +59,8 @@ impl Lineariser<'_, '_> {
                 self.b.value(data.op.clone(), &args, ty)
             }
             Op::Offset { .. } => {
-                let [base, bytes] = [0, 1].map(|k| self.address(data.args[k], k == usize::from(self.source.is_zero(first))));
+                let [base, bytes] =
+                    [0, 1].map(|k| self.address(data.args[k], k == usize::from(self.source.is_zero(first))));
                 self.b.value(data.op.clone(), &[base, bytes], ty)
             }
             // The shadow moves as far as the primal does. That also serves a mask that aligns it.
@@ -69,13 +70,18 @@ impl Lineariser<'_, '_> {
                     let address = self.address(arg, true);
                     if address != arg {
                         let apart = self.b.wrapping(IntOp::Sub, address, arg);
-                        link = self.b.wrapping(if op == IntOp::Sub && k == 1 { IntOp::Sub } else { IntOp::Add }, link, apart);
+                        link = self.b.wrapping(
+                            if op == IntOp::Sub && k == 1 { IntOp::Sub } else { IntOp::Add },
+                            link,
+                            apart,
+                        );
                     }
                 }
                 self.as_bits(link, result)
             }
             _ if ty.is_ptr() && self.source.ty(first) == ty => {
-                let [to, from] = [result, first].map(|pointer| self.b.cast(Cast::PtrToInt, pointer, ty.as_ints()));
+                let [to, from] =
+                    [result, first].map(|pointer| self.b.cast(Cast::PtrToInt, pointer, ty.as_ints()));
                 let (moved, link) = (self.b.wrapping(IntOp::Sub, to, from), self.link(first));
                 self.b.offset(link, moved, false)
             }

@@ -46,18 +46,39 @@ struct Lineariser<'a, 'f> {
 }
 
 /// Gives the derivative, and the functions that it changed.
-pub fn linearise(program: &Program, activity: &Activity, boundary: &Boundary, options: &Options) -> Result<(Program, EntitySet<FuncId>), Refusal> {
+pub fn linearise(
+    program: &Program,
+    activity: &Activity,
+    boundary: &Boundary,
+    options: &Options,
+) -> Result<(Program, EntitySet<FuncId>), Refusal> {
     let (mut linear, mut touched) = (program.clone(), EntitySet::new());
     let storages = Storages::new(&mut linear, activity)?;
     for id in program.reached() {
         let (source, (links, tangents, as_bytes)) = (&program.funcs[id], Default::default());
-        let (b, cut_up, storages) = (Builder::new(&mut linear.funcs[id]), tangents::cut_up(source), &storages);
+        let (b, cut_up, storages) =
+            (Builder::new(&mut linear.funcs[id]), tangents::cut_up(source), &storages);
         let (mode, strict) = (boundary.mode, options.strict_fp);
-        let mut this = Lineariser { b, id, program, source, activity, storages, mode, strict, links, tangents, cut_up, as_bytes };
+        let mut this = Lineariser {
+            b,
+            id,
+            program,
+            source,
+            activity,
+            storages,
+            mode,
+            strict,
+            links,
+            tangents,
+            cut_up,
+            as_bytes,
+        };
         let done = if id == Program::ROOT { this.root(boundary) } else { this.callee() };
         done.map_err(|reason| program.refuse(reason, this.b.loc))?;
         let func = &linear.funcs[id];
-        if (func.insts.len(), func.params().len(), func.returns().len()) != (source.insts.len(), source.params().len(), source.returns().len()) {
+        if (func.insts.len(), func.params().len(), func.returns().len())
+            != (source.insts.len(), source.params().len(), source.returns().len())
+        {
             touched.insert(id);
         }
     }
@@ -69,7 +90,10 @@ impl Lineariser<'_, '_> {
     fn parts(&self, id: FuncId, values: &[Value]) -> Vec<(usize, Part)> {
         let of_one = |(position, &value)| {
             let planes = self.activity.of(id, value);
-            [planes.has_link().then_some((position, Part::Link)), planes.has_floats().then_some((position, Part::Tangent))]
+            [
+                planes.has_link().then_some((position, Part::Link)),
+                planes.has_floats().then_some((position, Part::Tangent)),
+            ]
         };
         values.iter().enumerate().flat_map(of_one).flatten().collect()
     }
@@ -121,7 +145,13 @@ impl Lineariser<'_, '_> {
     }
 
     /// Linearises a region, after `start` has run in it. It then yields `parts` of `yields` too.
-    fn region(&mut self, region: Region, start: impl FnOnce(&mut Self), yields: &[Value], parts: &[(usize, Part)]) -> Done {
+    fn region(
+        &mut self,
+        region: Region,
+        start: impl FnOnce(&mut Self),
+        yields: &[Value],
+        parts: &[(usize, Part)],
+    ) -> Done {
         let outer = self.b.region;
         let insts = self.b.reopen(region);
         start(self);
@@ -177,7 +207,9 @@ impl Lineariser<'_, '_> {
         match data.op {
             Op::If => {
                 let parts = self.parts(self.id, &data.results);
-                data.regions.iter().try_for_each(|&side| self.region(side, |_| (), &source[side].yields, &parts))?;
+                data.regions
+                    .iter()
+                    .try_for_each(|&side| self.region(side, |_| (), &source[side].yields, &parts))?;
                 self.b.keep(inst);
                 self.add_results(inst, &data.results, &parts);
             }
@@ -187,7 +219,12 @@ impl Lineariser<'_, '_> {
                 let parts = self.parts(self.id, &list(|one| one.param));
                 let initial = self.pass(&list(|one| one.initial), &parts);
                 self.b[inst].args.extend(initial);
-                self.region(body, |this| this.add_params(body, &list(|one| one.param), &parts), &list(|one| one.next), &parts)?;
+                self.region(
+                    body,
+                    |this| this.add_params(body, &list(|one| one.param), &parts),
+                    &list(|one| one.next),
+                    &parts,
+                )?;
                 self.b.keep(inst);
                 self.add_results(inst, &list(|one| one.result), &parts);
             }

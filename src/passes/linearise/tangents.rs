@@ -9,7 +9,8 @@ use crate::refusal::Reason;
 use crate::rules::maths::partials;
 
 fn cuts(func: &Func, data: &InstData) -> bool {
-    matches!(data.op, Op::Cast(Cast::Trunc) | Op::Int(IntOp::LShr | IntOp::Shl | IntOp::And, _)) && moves_bytes(func, data)
+    matches!(data.op, Op::Cast(Cast::Trunc) | Op::Int(IntOp::LShr | IntOp::Shl | IntOp::And, _))
+        && moves_bytes(func, data)
 }
 
 /// The integers of which only some bytes are taken.
@@ -20,7 +21,8 @@ pub fn cut_up(func: &Func) -> FxHashSet<Value> {
 impl Lineariser<'_, '_> {
     pub(super) fn tangent_shape(&self, value: Value) -> (Type, Role) {
         let (ty, planes) = (self.source.ty(value), self.activity.of(self.id, value));
-        let declared = ty.as_float().filter(|&kind| planes.contains(Planes::of(kind)) || !planes.has_floats());
+        let declared =
+            ty.as_float().filter(|&kind| planes.contains(Planes::of(kind)) || !planes.has_floats());
         (if ty.is_ptr() { ty.as_ints() } else { ty }, Role::Linear(declared.or(planes.lanes())))
     }
 
@@ -44,18 +46,24 @@ impl Lineariser<'_, '_> {
 
     pub(super) fn derive_tangent(&mut self, data: &InstData, result: Value) -> Done {
         let (ty, role) = self.tangent_shape(result);
-        let active: Vec<_> = data.args.iter().enumerate().filter_map(|(k, arg)| Some((k, *self.tangents.get(arg)?))).collect();
+        let active: Vec<_> =
+            data.args.iter().enumerate().filter_map(|(k, arg)| Some((k, *self.tangents.get(arg)?))).collect();
         let mut tangent = self.b.zero_as(ty, role);
         match data.op {
             _ if active.is_empty() => {}
-            Op::Cast(Cast::PtrToInt | Cast::IntToPtr | Cast::AddrSpace) => tangent = self.b.resize(active[0].1, ty, Cast::ZExt),
-            _ if moves_bytes(self.source, data) || matches!(data.op, Op::Cast(Cast::FloatExt | Cast::FloatTrunc)) => {
+            Op::Cast(Cast::PtrToInt | Cast::IntToPtr | Cast::AddrSpace) => {
+                tangent = self.b.resize(active[0].1, ty, Cast::ZExt)
+            }
+            _ if moves_bytes(self.source, data)
+                || matches!(data.op, Op::Cast(Cast::FloatExt | Cast::FloatTrunc)) =>
+            {
                 let mut args = data.args.clone();
                 for k in moved_arguments(&data.op) {
                     let bytes = self.as_bytes.get(&args[k]).copied().filter(|_| cuts(self.source, data));
                     args[k] = bytes.unwrap_or_else(|| self.tangent_or_zero(args[k]));
                 }
-                let op = if let Op::Int(op, _) = data.op { Op::Int(op, Wrap::empty()) } else { data.op.clone() };
+                let op =
+                    if let Op::Int(op, _) = data.op { Op::Int(op, Wrap::empty()) } else { data.op.clone() };
                 tangent = self.b.value(op, &args, ty);
                 self.b[tangent].role = role;
             }
@@ -69,7 +77,9 @@ impl Lineariser<'_, '_> {
                     tangent = self.b.add(tangent, term, ty.as_float());
                 }
             }
-            Op::Opaque { handle, .. } if data.args.iter().chain([&result]).any(|&value| self.source.ty(value).is_float()) => {
+            Op::Opaque { handle, .. }
+                if data.args.iter().chain([&result]).any(|&value| self.source.ty(value).is_float()) =>
+            {
                 return Err(self.program.obstacles[&handle].clone());
             }
             // Integer arithmetic. Where the bits only might be a float's, they are tested at run time.

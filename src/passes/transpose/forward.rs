@@ -24,7 +24,11 @@ pub fn sweep(context: &Context, id: FuncId, func: &mut Func) -> Option<Value> {
     this.region(Func::BODY, |b| {
         let record = context.layout.record(id, Func::BODY)?;
         let size = b.index(record.size);
-        let own = if id == Program::ROOT { b.alloc(Storage::Stack { align: 8 }, size) } else { b.add_param(Func::BODY, Type::PTR, Role::Primal) };
+        let own = if id == Program::ROOT {
+            b.alloc(Storage::Stack { align: 8 }, size)
+        } else {
+            b.add_param(Func::BODY, Type::PTR, Role::Primal)
+        };
         Some(Cursor::single(record, *base.insert(own)))
     });
     base
@@ -36,7 +40,10 @@ impl<'a> Forward<'a, '_> {
     }
 
     fn save(&mut self, values: &[Value], cursor: Option<Cursor>) {
-        for (&value, cursor) in values.iter().filter_map(|value| Some((value, cursor.filter(|cursor| cursor.has(Key::Value(*value)))?))) {
+        for (&value, cursor) in values
+            .iter()
+            .filter_map(|value| Some((value, cursor.filter(|cursor| cursor.has(Key::Value(*value)))?)))
+        {
             cursor.write(&mut self.b, Key::Value(value), value);
         }
     }
@@ -65,8 +72,10 @@ impl<'a> Forward<'a, '_> {
             }
             Op::For | Op::While => return self.repeat(inst, cursor),
             Op::Call { callee, .. } => {
-                (self.b[inst].args, self.b[inst].results) = (self.primal(&data.args), self.primal(&data.results));
-                if let (Some(record), Some(cursor)) = (self.context.layout.record(callee, Func::BODY), cursor) {
+                (self.b[inst].args, self.b[inst].results) =
+                    (self.primal(&data.args), self.primal(&data.results));
+                if let (Some(record), Some(cursor)) = (self.context.layout.record(callee, Func::BODY), cursor)
+                {
                     let base = if cursor.has(Key::Callee(inst)) {
                         cursor.address(&mut self.b, Key::Callee(inst))
                     } else {
@@ -80,9 +89,13 @@ impl<'a> Forward<'a, '_> {
             }
             // The tape of a derivative inside this one lasts as long as our own.
             Op::Opaque { effect: Effect::TapeScope, .. } | Op::Free(Release::Scoped) => return,
-            Op::Free(Release::Now(deallocator)) if is_kept => self.b[inst].op = Op::Free(Release::Deferred(deallocator)),
+            Op::Free(Release::Now(deallocator)) if is_kept => {
+                self.b[inst].op = Op::Free(Release::Deferred(deallocator))
+            }
             Op::Alloc(Storage::Stack { align }) if is_kept => {
-                let lasts = self.id == Program::ROOT && source.as_int(data.args[0]).is_some() && source.loops_around(data.parent).next().is_none();
+                let lasts = self.id == Program::ROOT
+                    && source.as_int(data.args[0]).is_some()
+                    && source.loops_around(data.parent).next().is_none();
                 if !lasts {
                     self.b[inst].op = Op::Alloc(Storage::Tape { align });
                 }

@@ -24,7 +24,8 @@ pub struct Reverse<'a, 'f> {
 /// Fills the reverse half of a function other than the root.
 pub fn half(context: &Context, id: FuncId, func: &mut Func) {
     let mut this = Reverse::new(context, id, func);
-    let record = context.layout.record(id, Func::BODY).map(|_| this.b.add_param(Func::BODY, Type::PTR, Role::Primal));
+    let record =
+        context.layout.record(id, Func::BODY).map(|_| this.b.add_param(Func::BODY, Type::PTR, Role::Primal));
     for &position in &context.plan.funcs[id].params {
         let param = this.source.params()[position];
         let again = this.b.add_param(Func::BODY, this.source.ty(param), Role::Primal);
@@ -50,7 +51,15 @@ pub fn after_root(context: &Context, func: &mut Func, record: Option<Value>) {
 impl<'a, 'f> Reverse<'a, 'f> {
     fn new(context: &'a Context<'a>, id: FuncId, func: &'f mut Func) -> Self {
         let (adjoints, fetched, open) = Default::default();
-        Self { context, id, source: &context.linear.funcs[id], b: Builder::new(func), adjoints, fetched, open }
+        Self {
+            context,
+            id,
+            source: &context.linear.funcs[id],
+            b: Builder::new(func),
+            adjoints,
+            fetched,
+            open,
+        }
     }
 
     fn linear(&self, values: &[Value]) -> Vec<Value> {
@@ -62,7 +71,12 @@ impl<'a, 'f> Reverse<'a, 'f> {
             let seed = self.b.add_param(Func::BODY, self.source.ty(value), self.source[value].role);
             self.add(value, seed);
         }
-        let cursor = self.context.layout.record(self.id, Func::BODY).zip(record).map(|(record, base)| Cursor::single(record, base));
+        let cursor = self
+            .context
+            .layout
+            .record(self.id, Func::BODY)
+            .zip(record)
+            .map(|(record, base)| Cursor::single(record, base));
         self.region(Func::BODY, cursor);
         let adjoints = self.take_all(&self.linear(self.source.params()));
         self.b[Func::BODY].yields.extend(adjoints);
@@ -71,7 +85,10 @@ impl<'a, 'f> Reverse<'a, 'f> {
     /// Adds to the adjoint of a linear value.
     pub fn add(&mut self, value: Value, addend: Value) {
         if self.source.as_const(value).is_none() && !self.b.is_zero(addend) {
-            let sum = self.adjoints.get(&value).map_or(addend, |&so_far| self.b.add(so_far, addend, self.source[value].role.lanes()));
+            let sum = self
+                .adjoints
+                .get(&value)
+                .map_or(addend, |&so_far| self.b.add(so_far, addend, self.source[value].role.lanes()));
             self.adjoints.insert(value, sum);
         }
     }
@@ -81,7 +98,9 @@ impl<'a, 'f> Reverse<'a, 'f> {
     }
 
     fn take_all(&mut self, values: &[Value]) -> Vec<Value> {
-        let take = |&value: &Value| self.take(value).unwrap_or_else(|| self.b.zero_as(self.source.ty(value), self.source[value].role));
+        let take = |&value: &Value| {
+            self.take(value).unwrap_or_else(|| self.b.zero_as(self.source.ty(value), self.source[value].role))
+        };
         values.iter().map(take).collect()
     }
 
@@ -106,7 +125,8 @@ impl<'a, 'f> Reverse<'a, 'f> {
             self.fetched.insert(value, saved);
             return saved;
         }
-        let data = &self.source[self.source.producer(value).expect("the plan saves or passes all parameters")];
+        let data =
+            &self.source[self.source.producer(value).expect("the plan saves or passes all parameters")];
         let args: Vec<_> = data.args.iter().map(|&arg| self.fetch(arg)).collect();
         let types: Vec<_> = data.results.iter().map(|&result| self.source.ty(result)).collect();
         let again = self.b.within(region, |b| b.like(data, &args, &types));
@@ -132,8 +152,18 @@ impl<'a, 'f> Reverse<'a, 'f> {
     /// The linear values from outside that the regions of an instruction use.
     fn captured(&self, inst: Inst) -> Vec<Value> {
         let source = self.source;
-        let outside = |region: Region| source.uses_in(region).filter(move |&value| source.is_linear(value) && source.home(value).is_some() && !source.is_inside(value, region));
-        source[inst].regions.iter().flat_map(|&region| outside(region)).collect::<IndexSet<_>>().into_iter().collect()
+        let outside = |region: Region| {
+            source.uses_in(region).filter(move |&value| {
+                source.is_linear(value) && source.home(value).is_some() && !source.is_inside(value, region)
+            })
+        };
+        source[inst]
+            .regions
+            .iter()
+            .flat_map(|&region| outside(region))
+            .collect::<IndexSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     fn branch(&mut self, inst: Inst, cursor: Option<Cursor<'a>>) {
@@ -156,12 +186,16 @@ impl<'a, 'f> Reverse<'a, 'f> {
 
     fn repeat(&mut self, inst: Inst, cursor: Option<Cursor<'a>>) {
         let (source, body, captured) = (self.source, self.source[inst].regions[0], self.captured(inst));
-        let carried: Vec<_> = source.carried(inst).into_iter().filter(|carried| source.is_linear(carried.param)).collect();
-        let list = |part: fn(&Carried) -> Value| -> Vec<_> { carried.iter().map(part).chain(captured.iter().copied()).collect() };
+        let carried: Vec<_> =
+            source.carried(inst).into_iter().filter(|carried| source.is_linear(carried.param)).collect();
+        let list = |part: fn(&Carried) -> Value| -> Vec<_> {
+            carried.iter().map(part).chain(captured.iter().copied()).collect()
+        };
         let (count, one) = (self.fetch(source.trips(inst)), self.b.index(1));
         let last = self.b.wrapping(IntOp::Sub, count, one);
         let record = self.context.layout.record(self.id, body).zip(cursor);
-        let records = record.map(|(record, cursor)| (record, cursor.read(&mut self.b, Key::Address(inst), Type::PTR)));
+        let records =
+            record.map(|(record, cursor)| (record, cursor.read(&mut self.b, Key::Address(inst), Type::PTR)));
         let mut args = [vec![count], self.take_all(&list(|one| one.result))].concat();
 
         let (outer, (reverse, step)) = (self.b.region, self.b.new_body());
@@ -170,7 +204,11 @@ impl<'a, 'f> Reverse<'a, 'f> {
             let adjoint = self.b.add_param(reverse, source.ty(value), source[value].role);
             self.add(value, adjoint);
         }
-        let index = if order::is_free(source, inst) { step } else { self.b.arith(IntOp::Sub, Wrap::NSW | Wrap::NUW, last, step) };
+        let index = if order::is_free(source, inst) {
+            step
+        } else {
+            self.b.arith(IntOp::Sub, Wrap::NSW | Wrap::NUW, last, step)
+        };
         self.fetched.insert(source[body].params[0], index);
         let mut previous = None;
         let own = records.map(|(record, records)| {
@@ -196,7 +234,9 @@ impl<'a, 'f> Reverse<'a, 'f> {
             true => cursor.address(&mut self.b, Key::Callee(inst)),
             false => cursor.read(&mut self.b, Key::Address(inst), Type::PTR),
         }));
-        args.extend(self.context.plan.funcs[callee].params.iter().map(|&position| self.fetch(data.args[position])));
+        args.extend(
+            self.context.plan.funcs[callee].params.iter().map(|&position| self.fetch(data.args[position])),
+        );
         args.extend(self.take_all(&self.linear(&data.results)));
         let callee = self.context.reverses[callee].expect("the plan reverses the callee");
         let call = self.b.inst(Op::Call { callee, site: None }, &args, &[]);

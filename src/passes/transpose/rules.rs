@@ -6,7 +6,9 @@ use crate::ir::*;
 impl Reverse<'_, '_> {
     pub fn transpose(&mut self, data: &InstData) {
         match data.results[..] {
-            [result] => self.take(result).into_iter().for_each(|adjoint| self.of_value(data, result, adjoint)),
+            [result] => {
+                self.take(result).into_iter().for_each(|adjoint| self.of_value(data, result, adjoint))
+            }
             _ => self.of_write(data),
         }
     }
@@ -22,8 +24,12 @@ impl Reverse<'_, '_> {
             }
         };
         match &data.op {
-            Op::Math(Math::Add, _) | Op::Merge(_) | Op::Int(IntOp::Or, _) | Op::Freeze => args.iter().for_each(|&arg| self.add(arg, adjoint)),
-            Op::Math(Math::Neg, _) | Op::Cast(Cast::Bits) | Op::Vanish => pass(self, 0, data.op.clone(), &[adjoint]),
+            Op::Math(Math::Add, _) | Op::Merge(_) | Op::Int(IntOp::Or, _) | Op::Freeze => {
+                args.iter().for_each(|&arg| self.add(arg, adjoint))
+            }
+            Op::Math(Math::Neg, _) | Op::Cast(Cast::Bits) | Op::Vanish => {
+                pass(self, 0, data.op.clone(), &[adjoint])
+            }
             Op::Scale => {
                 let factor = self.fetch(args[0]);
                 pass(self, 1, Op::Scale, &[factor, adjoint]);
@@ -64,7 +70,9 @@ impl Reverse<'_, '_> {
                 let (width, none) = (self.source.ty(args[0]).lanes.unwrap_or(1), ty.lanes.unwrap_or(1));
                 for side in 0..2 {
                     // A lane that was picked several times gets its adjoints in as many rounds.
-                    let readers = |lane: u32| (0..none).filter(move |&reader| mask[reader as usize] == Some(side * width + lane));
+                    let readers = |lane: u32| {
+                        (0..none).filter(move |&reader| mask[reader as usize] == Some(side * width + lane))
+                    };
                     for round in 0..(0..width).map(|lane| readers(lane).count()).max().unwrap_or(0) {
                         let back = (0..width).map(|lane| readers(lane).nth(round).or(Some(none)));
                         pass(self, side as usize, Op::Shuffle(back.collect()), &[adjoint, zero]);
@@ -73,7 +81,11 @@ impl Reverse<'_, '_> {
             }
             Op::Load(access) => {
                 let at = self.fetch(args[0]);
-                self.b.write(Op::Accumulate(*access, self.source[result].role.lanes()), &[at, adjoint], &data.reads);
+                self.b.write(
+                    Op::Accumulate(*access, self.source[result].role.lanes()),
+                    &[at, adjoint],
+                    &data.reads,
+                );
             }
             op => unreachable!("{op:?} is not linear"),
         }
