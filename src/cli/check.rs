@@ -17,7 +17,7 @@ pub const EXAMPLES: &str = "Example:\n  llgrad check examples/rosenbrock.c rosen
 const MAX_ELEMENTS: usize = 16;
 const RANDOM_DIRECTIONS: usize = 3;
 
-/// How many times its own error bound a finite difference may be off.
+/// How many times its estimated error a result may be off.
 const MARGIN: f64 = 4.0;
 
 /// One derivative, found in three ways.
@@ -92,9 +92,11 @@ fn compare(
     let forward = probe.forward(direction)?.value;
     let estimate = differences::slope(|step| probe.value(direction, step), epsilon)?;
 
-    // Half of the digits must agree, on the scale of the terms before they cancel.
+    // Half of the digits must agree, on the scale of the terms before they cancel. A long sum is
+    // also allowed its rounding, which grows as a random walk.
     let scale = terms().fold(reverse, f64::hypot).abs();
-    let tolerance = epsilon.sqrt() * scale + MARGIN * epsilon * gradient.objective.magnitude;
+    let walk = (terms().count() as f64).sqrt() * terms().map(f64::abs).sum::<f64>();
+    let tolerance = epsilon.sqrt() * scale + MARGIN * epsilon * (gradient.objective.magnitude + walk);
     let ok = (reverse - forward).abs() <= tolerance
         && (reverse - estimate.value).abs() <= tolerance + MARGIN * estimate.error
         && (reverse + estimate.value).is_finite();
