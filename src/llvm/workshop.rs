@@ -47,7 +47,7 @@ fn globals(module: Mod) -> impl Iterator<Item = Val> {
 }
 
 fn parse<'ctx>(bitcode: &[u8], beside: &Module<'ctx>) -> Result<Module<'ctx>, String> {
-    let buffer = MemoryBuffer::create_from_memory_range_copy(&[bitcode, &[0]].concat(), "llgrad");
+    let buffer = MemoryBuffer::create_from_memory_range_copy(bitcode, "llgrad");
     Module::parse_bitcode_from_buffer(&buffer, beside.get_context()).map_err(|error| error.to_string())
 }
 

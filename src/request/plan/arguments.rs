@@ -140,7 +140,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The activity of an argument that has no marker.
-fn default_activity(mode: Mode, contents: Contents) -> Activity {
+pub fn default_activity(mode: Mode, contents: Contents) -> Activity {
     match (mode, contents) {
         (_, Contents::Nothing | Contents::Integers) => Activity::Const,
         (Mode::Reverse, Contents::Floats) => Activity::Active,

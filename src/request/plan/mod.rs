@@ -5,6 +5,7 @@ mod arguments;
 mod bind;
 mod results;
 
+pub use self::arguments::default_activity;
 use super::call::{Argument, Call, Certainty, Tokens};
 use super::fit::Fit;
 use super::signature::Signature;
