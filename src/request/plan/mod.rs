@@ -11,7 +11,6 @@ use super::fit::Fit;
 use super::signature::Signature;
 use super::types::Type;
 use super::{Activity, Malformed, Request};
-pub use arguments::default_activity;
 
 /// Where one argument of the derivative comes from. Operands are indices into [`Call::operands`].
 #[derive(Clone, Debug, PartialEq, Eq)]
