@@ -13,7 +13,8 @@ from .build import Builder, Tool
 from .process import Command, Failure, run
 
 DIFFERENCE_TOLERANCE = 1e-5
-AGREEMENT_TOLERANCE = 1e-9
+# Sums of a million terms that cancel differ by 1e-9 when they are added in another order.
+AGREEMENT_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ use crate::ir::*;
 use crate::refusal::{Reason, Refusal};
 use crate::request::{self, Mode};
 
+type Seeds = Vec<(Node, Planes)>;
+
 /// Who provides an object's shadow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Shadow {
@@ -61,8 +63,7 @@ impl<'a> Activity<'a> {
         // A shadow makes the links to it live, and a cell with a live link needs a shadow.
         loop {
             let (sources, sinks) = this.links();
-            this.spread(sources, sinks);
-            if !this.find_shadows() {
+            if !(this.spread(sources, sinks) | this.find_shadows()) {
                 break;
             }
         }
@@ -119,8 +120,7 @@ impl<'a> Activity<'a> {
     }
 
     /// Marks the caller's shadows, and gives the planes that enter and leave the root.
-    #[expect(clippy::type_complexity, reason = "sources and sinks")]
-    fn seed(&mut self, boundary: &Boundary) -> (Vec<(Node, Planes)>, Vec<(Node, Planes)>) {
+    fn seed(&mut self, boundary: &Boundary) -> (Seeds, Seeds) {
         let (root, points_to) = (&self.program.funcs[Program::ROOT], &self.memory.points_to);
         let (mut sources, mut sinks, mut public) = (Vec::new(), Vec::new(), Vec::new());
         let by_value = |node: Node, ty: Type| match ty.scalar {
@@ -171,11 +171,17 @@ impl<'a> Activity<'a> {
         }
     }
 
-    fn spread(&mut self, sources: Vec<(Node, Planes)>, sinks: Vec<(Node, Planes)>) {
+    /// Says whether anything was new.
+    fn spread(&mut self, sources: Seeds, sinks: Seeds) -> bool {
+        let adds = |seeds: &Seeds, known: &[Planes]| {
+            seeds.iter().any(|&(node, planes)| !known[node].contains(planes))
+        };
+        let grows = adds(&sources, &self.varied) || adds(&sinks, &self.useful);
         let (mut varied, mut useful) = (std::mem::take(&mut self.varied), std::mem::take(&mut self.useful));
         self.graph.spread(&mut varied, sources, &[Direction::Forward], |edge| self.flow(edge));
         self.graph.spread(&mut useful, sinks, &[Direction::Backward], |edge| self.flow(edge));
         (self.varied, self.useful) = (varied, useful);
+        grows
     }
 
     /// Gives shadows to the objects that we can, where a plane is live. Says whether any was new.
@@ -200,8 +206,7 @@ impl<'a> Activity<'a> {
     }
 
     /// The values at which links to shadows arise, and the addresses whose links are needed.
-    #[expect(clippy::type_complexity, reason = "sources and sinks")]
-    fn links(&self) -> (Vec<(Node, Planes)>, Vec<(Node, Planes)>) {
+    fn links(&self) -> (Seeds, Seeds) {
         let (mut sources, mut sinks) = (Vec::new(), Vec::new());
         for (id, func) in &self.program.funcs {
             let addresses =

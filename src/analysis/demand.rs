@@ -6,6 +6,7 @@ use super::effects::overwritten;
 use super::flow::{Var, Vars};
 use crate::ir::*;
 
+#[derive(Clone, Copy)]
 enum Wanted {
     Value(Var),
     Inst(FuncId, Inst),
@@ -14,8 +15,8 @@ enum Wanted {
 pub struct Demand<'p> {
     program: &'p Program,
     vars: Vars,
-    /// For each value, the values that are passed to it, and the instruction that gives it.
-    sources: Vec<(Vec<Var>, Option<(FuncId, Inst)>)>,
+    /// For each value: the values that are passed to it, and the instruction that gives it.
+    sources: Vec<Vec<Wanted>>,
     /// For each class that nothing wanted reads yet, the instructions that write it.
     writers: Vec<Vec<(FuncId, Inst)>>,
     /// For each function that nothing is wanted of yet, its calls.
@@ -39,17 +40,18 @@ impl<'p> Demand<'p> {
     /// Starts with nothing wanted.
     pub fn new(program: &'p Program) -> Self {
         let vars = Vars::new(program);
-        let (mut sources, mut writers) =
-            (vec![(Vec::new(), None); vars.count], vec![Vec::new(); program.classes]);
+        let (mut sources, mut writers) = (vec![Vec::new(); vars.count], vec![Vec::new(); program.classes]);
         let mut callers = SecondaryMap::<FuncId, Vec<_>>::new();
         for (id, func, inst) in program.insts() {
             let data = &func[inst];
-            vars.passed(program, id, inst).into_iter().for_each(|(from, to)| sources[to].0.push(from));
+            vars.passed(program, id, inst)
+                .into_iter()
+                .for_each(|(from, to)| sources[to].push(Wanted::Value(from)));
             let params = data.regions.iter().flat_map(|&region| &func[region].params);
             data.results
                 .iter()
                 .chain(params)
-                .for_each(|&value| sources[vars.of(id, value)].1 = Some((id, inst)));
+                .for_each(|&value| sources[vars.of(id, value)].push(Wanted::Inst(id, inst)));
             overwritten(data)
                 .into_iter()
                 .flat_map(Place::classes)
@@ -103,9 +105,7 @@ impl<'p> Demand<'p> {
         while let Some(wanted) = pending.pop() {
             match wanted {
                 Wanted::Value(var) if !std::mem::replace(&mut self.values[var], true) => {
-                    let (passed, producer) = &self.sources[var];
-                    pending
-                        .extend(passed.iter().map(|&from| Wanted::Value(from)).chain(producer.map(as_inst)));
+                    pending.extend(&self.sources[var]);
                 }
                 Wanted::Inst(id, inst) if self.insts[id].insert(inst) => {
                     let (func, data) = (&self.program.funcs[id], &self.program.funcs[id][inst]);

@@ -381,6 +381,7 @@ impl Solver<'_> {
             }
             Op::Cast(_)
             | Op::Compare(_)
+            | Op::Likely
             | Op::Math(..)
             | Op::Scale
             | Op::Merge(_)

@@ -222,6 +222,14 @@ impl Builder<'_> {
         }
     }
 
+    pub fn likely(&mut self, truth: Value) -> Value {
+        self.value(Op::Likely, &[truth], Type::BOOL)
+    }
+
+    pub fn all(&mut self, truths: impl IntoIterator<Item = Value>) -> Value {
+        truths.into_iter().fold(self.bool(true), |all, truth| self.wrapping(IntOp::And, all, truth))
+    }
+
     pub fn compare(&mut self, predicate: Predicate, a: Value, b: Value) -> Value {
         let ty = self.ty(a).of(Scalar::Int(1));
         self.value(Op::Compare(predicate), &[a, b], ty)

@@ -4,6 +4,7 @@
 //! its region and in the regions nested there. Aggregates do not exist: each member is a value.
 
 mod builder;
+mod copier;
 mod func;
 mod math;
 mod op;
@@ -14,6 +15,7 @@ mod types;
 mod verify;
 
 pub use builder::Builder;
+pub use copier::Copier;
 pub use func::{Carried, Const, Def, Func, Inst, InstData, Region, Role, Value, Values, masked};
 pub use math::Math;
 pub use op::*;

@@ -24,6 +24,8 @@ pub enum Op {
     Select,
     /// `a -> b`, as LLVM's.
     Freeze,
+    /// `condition -> condition`, which nearly always holds.
+    Likely,
     /// `vector, index -> element`
     Extract,
     /// `vector, element, index -> vector`
@@ -89,7 +91,7 @@ impl Op {
         use Op::*;
         match self {
             Int(..) | Compare(_) | Cast(_) | Math(..) | Scale | Merge(_) | Select | Freeze => true,
-            Extract | Insert | Shuffle(_) | Offset { .. } => true,
+            Likely | Extract | Insert | Shuffle(_) | Offset { .. } => true,
             Opaque { effect, .. } => *effect == Effect::Pure,
             Vanish | Load(_) | Store(_) | Accumulate(..) | Copy { .. } | Fill(_) | Alloc(_) | Free(_) => {
                 false

@@ -3,6 +3,9 @@
 mod accumulate;
 mod contexts;
 mod dead;
+mod gather;
+mod guards;
+mod invariants;
 mod linearise;
 pub mod loops;
 mod originals;
@@ -10,6 +13,7 @@ mod relax;
 mod transpose;
 mod undo;
 mod unneeded;
+mod unswitch;
 
 use crate::activity::Activity;
 use crate::analysis::boundary::Boundary;
@@ -62,10 +66,27 @@ pub fn derive(
     unneeded::drop(&mut program, &unneeded);
     dead::remove(&mut program);
     after("linearise", &program);
-    if boundary.mode == Mode::Forward {
-        return Ok(program);
+    if boundary.mode == Mode::Reverse {
+        program = reverse(program, purpose, options);
+        after("transpose", &program);
     }
+    if purpose == Purpose::Final {
+        for pass in [
+            invariants::hoist,
+            unswitch::on_likely_conditions,
+            invariants::hoist,
+            gather::stencils,
+            guards::cheapen,
+        ] {
+            program.funcs.values_mut().for_each(pass);
+        }
+        dead::remove(&mut program);
+        after("tune", &program);
+    }
+    Ok(program)
+}
 
+fn reverse(mut program: Program, purpose: Purpose, options: &Options) -> Program {
     program.funcs.values_mut().for_each(accumulate::recognise);
     dead::remove(&mut program);
     let undone = if options.save_everything { Default::default() } else { tbr::choose_undone(&program) };
@@ -73,6 +94,5 @@ pub fn derive(
     let plan = Plan::new(&program, &undone, options.save_everything);
     let mut program = transpose::transpose(program, &plan, purpose);
     dead::remove(&mut program);
-    after("transpose", &program);
-    Ok(program)
+    program
 }

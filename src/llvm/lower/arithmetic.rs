@@ -54,6 +54,7 @@ impl Lowerer<'_, '_> {
             }
             Op::Select => self.emit.select(args[0], args[1], args[2]),
             Op::Freeze => Val(unsafe { LLVMBuildFreeze(raw, args[0].0, NO_NAME) }),
+            Op::Likely => self.intrinsic("expect", &[args[0], args[0].ty().const_int(-1)]),
             Op::Extract => self.emit.lane(args[0], args[1]),
             Op::Insert => self.emit.with_lane(args[0], args[1], args[2]),
             Op::Shuffle(mask) => unsafe {

@@ -185,6 +185,7 @@ impl Lowerer<'_, '_> {
                 | Op::Vanish
                 | Op::Select
                 | Op::Freeze
+                | Op::Likely
                 | Op::Extract
                 | Op::Insert
                 | Op::Shuffle(_)

@@ -109,6 +109,7 @@ impl Lineariser<'_, '_> {
         }
         let base_link = self.link(base);
         let has_shadow = self.b.compare(Predicate::NE, base_link, base);
+        let has_shadow = self.b.likely(has_shadow);
         let (outer, regions) = (self.b.region, [self.b.new_region(), self.b.new_region()]);
         self.b.region = regions[0];
         self.b[regions[0]].yields = shadowed(self, link);

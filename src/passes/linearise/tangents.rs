@@ -100,7 +100,8 @@ impl Lineariser<'_, '_> {
 
     /// Lets the routines among the newest instructions use their vector versions.
     fn allow_vector_math(&mut self, first: usize) {
-        for inst in self.b[self.b.region].insts[first..].to_vec() {
+        for position in first..self.b[self.b.region].insts.len() {
+            let inst = self.b[self.b.region].insts[position];
             if let Op::Math(math, flags) = &mut self.b[inst].op {
                 flags.set(FastMath::VECTOR, math.is_routine() && !self.strict);
             }

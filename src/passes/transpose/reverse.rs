@@ -141,6 +141,9 @@ impl<'a, 'f> Reverse<'a, 'f> {
         for &inst in self.source[region].insts.iter().rev().filter(|&&inst| reversed.contains(inst)) {
             self.b.loc = self.source[inst].loc;
             match self.source[inst].op {
+                Op::If | Op::For | Op::While if let Some(gate) = self.gate(inst) => {
+                    self.gated(inst, gate, cursor)
+                }
                 Op::If => self.branch(inst, cursor),
                 Op::For | Op::While => self.repeat(inst, cursor),
                 Op::Call { callee, .. } => self.call(inst, callee, cursor),
@@ -164,6 +167,58 @@ impl<'a, 'f> Reverse<'a, 'f> {
             .collect::<IndexSet<_>>()
             .into_iter()
             .collect()
+    }
+
+    /// A condition without which the reverse of an instruction would only add zeros, as it does for
+    /// the loser of a minimum.
+    fn gate(&mut self, inst: Inst) -> Option<Value> {
+        let (source, data) = (self.source, &self.source[inst]);
+        let mut gates = data.results.iter().filter_map(|result| self.adjoints.get(result)).map(|&adjoint| {
+            match self.b.made_by(adjoint) {
+                Some((Op::Select, &[condition, a, b]))
+                    if self.b.ty(condition) == Type::BOOL && (self.b.is_zero(a) || self.b.is_zero(b)) =>
+                {
+                    Some((condition, self.b.is_zero(a)))
+                }
+                _ => None,
+            }
+        });
+        let (condition, negated) = gates.next()?.filter(|&first| gates.all(|other| other == Some(first)))?;
+        let inside: Vec<_> = [inst]
+            .into_iter()
+            .chain(data.regions.iter().flat_map(|&region| source.walk_region(region)))
+            .collect();
+        let has_own_adjoints = |&inner: &Inst| {
+            matches!(source[inner].op, Op::Call { .. })
+                || (source[inner].linear && source[inner].results.is_empty())
+        };
+        let worthwhile =
+            inside.iter().any(|&inner| source[inner].op.is_loop()) && !inside.iter().any(has_own_adjoints);
+        worthwhile.then(|| if negated { self.b.not(condition) } else { condition })
+    }
+
+    fn gated(&mut self, inst: Inst, gate: Value, cursor: Option<Cursor<'a>>) {
+        let (data, outer) = (&self.source[inst], self.b.region);
+        let receivers: Vec<_> = self
+            .captured(inst)
+            .into_iter()
+            .chain(self.linear(&data.args))
+            .collect::<IndexSet<_>>()
+            .into_iter()
+            .collect();
+        let (so_far, regions) = (self.take_all(&receivers), [self.b.new_region(), self.b.new_region()]);
+        self.b.region = regions[0];
+        self.add_all(&receivers, &so_far);
+        if data.op == Op::If {
+            self.branch(inst, cursor)
+        } else {
+            self.repeat(inst, cursor)
+        }
+        self.b[regions[0]].yields = self.take_all(&receivers);
+        self.b[regions[1]].yields = so_far;
+        self.b.region = outer;
+        let sums = self.b.control(Op::If, &[gate], &regions);
+        self.add_all(&receivers, &sums);
     }
 
     fn branch(&mut self, inst: Inst, cursor: Option<Cursor<'a>>) {
