@@ -117,6 +117,42 @@ void llgrad_scoped_free(void *contents) {
   free(block);
 }
 
+// Side shadows, for memory that has no other. Each window of addresses that is in use gets a
+// mapping of the same size, of which only the touched pages cost memory, until the request ends.
+enum { WINDOWS = 16, WINDOW_BITS = 33 };
+
+// Derivatives reserve `SIDE_BYTES` for this.
+struct side {
+  struct window {
+    uintptr_t number;
+    char *shadow;
+  } windows[WINDOWS];
+};
+
+// An access that starts in a window may run this far past its end.
+static const size_t window_bytes = (size_t)2 << WINDOW_BITS;
+
+static void close_window(void *window, size_t size, size_t align) {
+  munmap(((struct window *)window)->shadow, size);
+  *(struct window *)window = (struct window){0};
+}
+
+__attribute__((cold, noinline)) static void open_window(struct window *window, uintptr_t number) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  *window = (struct window){number, mmap(NULL, window_bytes, PROT_READ | PROT_WRITE, flags, -1, 0)};
+  if (window->shadow == MAP_FAILED) llgrad_stop("no address space for the shadow of constant memory");
+  llgrad_defer(close_window, window, window_bytes, 0);
+}
+
+void *llgrad_side(struct side *side, uintptr_t address) {
+  uintptr_t number = (address >> WINDOW_BITS) + 1;
+  for (struct window *window = side->windows; window < side->windows + WINDOWS; window++) {
+    if (!window->number) open_window(window, number);
+    if (window->number == number) return window->shadow + (address & (((uintptr_t)1 << WINDOW_BITS) - 1));
+  }
+  llgrad_stop("active values are kept in too many distant parts of constant memory");
+}
+
 // These two stay calls, so that no access to the tape moves across them.
 __attribute__((noinline)) void llgrad_enter(struct mark *mark) { *mark = tape.now; }
 

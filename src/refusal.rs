@@ -58,8 +58,6 @@ pub enum Reason {
     LostPointer,
     #[error("cannot tell which bytes of the caller's memory hold floats in this access")]
     UnknownLayout,
-    #[error("an active value is stored in memory marked constant and read back")]
-    ActiveInConstant,
 }
 
 impl Reason {
@@ -73,7 +71,6 @@ impl Reason {
             Self::FloatBits => "use a function of the maths library, such as fabs, copysign, frexp or ldexp",
             Self::LostPointer => "keep it as a pointer, and add offsets to it",
             Self::UnknownLayout => "copy the fields one by one, each with its own type",
-            Self::ActiveInConstant => "give that memory a shadow, or make it local to the function",
         }
     }
 }

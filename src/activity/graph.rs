@@ -9,6 +9,9 @@ use crate::ir::*;
 /// A value's number, or a cell's after all of those.
 pub type Node = usize;
 
+/// The number of nodes, at the end, that stand for no value and no cell.
+const SPARE: usize = 2;
+
 #[derive(Clone, Copy)]
 pub enum Flow {
     /// These planes pass as they are.
@@ -92,7 +95,7 @@ pub fn moved_arguments(op: &Op) -> std::ops::Range<usize> {
 impl Graph {
     pub fn new(program: &Program, memory: &Memory) -> Self {
         let first_cell = memory.points_to.vars.count;
-        let nodes = first_cell + memory.cells.owners.len();
+        let nodes = first_cell + memory.cells.owners.len() + SPARE;
         let mut graph = Self {
             edges: Vec::new(),
             first_cell,
@@ -124,7 +127,11 @@ impl Graph {
     }
 
     pub fn as_cell(&self, node: Node) -> Option<Cell> {
-        node.checked_sub(self.first_cell)
+        node.checked_sub(self.first_cell).filter(|_| node < self.spare(0))
+    }
+
+    pub fn spare(&self, index: usize) -> Node {
+        self.nodes() - SPARE + index
     }
 
     /// Where derivatives go when they enter unknown code.
@@ -140,7 +147,7 @@ impl Graph {
         self.arriving[node].iter().map(|&edge| &self.edges[edge as usize])
     }
 
-    fn add(&mut self, edge: Edge) {
+    pub fn add(&mut self, edge: Edge) {
         self.leaving[edge.from].push(self.edges.len() as u32);
         self.arriving[edge.to].push(self.edges.len() as u32);
         self.edges.push(edge);
@@ -203,6 +210,13 @@ impl Graph {
             Op::Opaque { effect: Effect::Unknown, .. } => {
                 (0..data.args.len()).for_each(|k| add(arg(k), world, any_float));
                 data.results.iter().for_each(|&value| add(world, vars.of(id, value), any_float));
+            }
+            // A search gives an address within its first argument.
+            Op::Opaque { .. }
+                if !data.args.is_empty()
+                    && data.results.first().is_some_and(|&value| func.ty(value).is_ptr()) =>
+            {
+                add(arg(0), result(), Flow::Move(Planes::LINK));
             }
             Op::Cast(_)
             | Op::Compare(_)

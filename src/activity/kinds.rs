@@ -16,6 +16,8 @@ pub struct Kinds {
     used: Vec<Planes>,
     /// Both of those, and what types and tags say, for all that a node is ever copied from or to.
     hinted: Vec<Planes>,
+    /// What the types and the tags of the accesses to each cell say.
+    declared: Vec<Planes>,
 }
 
 impl Kinds {
@@ -71,14 +73,24 @@ impl Kinds {
             graph.spread(&mut planes, seeds, directions, only_moves);
             planes
         };
+        let mut declared = vec![Planes::empty(); graph.nodes()];
+        hinted.iter().for_each(|&(cell, hint)| declared[cell] |= hint);
         let hinted = spread([&hinted[..], &made, &used].concat(), &[Direction::Forward, Direction::Backward]);
-        Self { made: spread(made, &[Direction::Forward]), used: spread(used, &[Direction::Backward]), hinted }
+        Self {
+            made: spread(made, &[Direction::Forward]),
+            used: spread(used, &[Direction::Backward]),
+            hinted,
+            declared,
+        }
     }
 
     /// What a cell or a parameter holds. Integers show only where nothing else does.
     pub fn of(&self, node: Node) -> Planes {
         let kinds = (self.made[node] | self.used[node]).or(self.hinted[node]).or(Planes::RAW);
-        (kinds - Planes::INT).or(kinds)
+        // Where the bits pass through memory that holds both floats and pointers, the types decide.
+        let family =
+            |family: Planes| if self.declared[node].intersects(family) { family } else { Planes::empty() };
+        (kinds & (family(Planes::FLOATS) | family(Planes::LINK))).or(kinds - Planes::INT).or(kinds)
     }
 
     /// What a load or a store finds or leaves in a cell. `value` is the node that it moves.
@@ -88,7 +100,7 @@ impl Kinds {
             Op::Store(access) => (self.made[value], access),
             _ => return self.of(cell),
         };
-        let seen = (direct - Planes::INT).or(self.of(cell));
+        let seen = (direct & self.of(cell)).or(direct).difference(Planes::INT).or(self.of(cell));
         let too_wide =
             Float::ALL.into_iter().filter(|kind| kind.bits() > ty.bits()).map(Planes::of).collect::<Planes>();
         match ty.scalar {

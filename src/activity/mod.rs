@@ -4,12 +4,14 @@
 //! outputs. No byte needs a static type: moves carry every plane, and only arithmetic selects one.
 //! An object has a shadow if any of its cells has a live plane. Emits no code.
 
+mod constant;
 mod graph;
 mod kinds;
 mod planes;
 
 use cranelift_entity::SecondaryMap;
 
+use self::constant::Overlap;
 use self::graph::{Direction, Edge, Flow, Graph, Node};
 pub use self::graph::{moved_arguments, moves_bytes};
 use self::kinds::Kinds;
@@ -33,6 +35,8 @@ pub enum Shadow {
     Private,
     /// The caller provides it, or can reach it afterwards.
     Public,
+    /// It is looked up by address.
+    Side,
 }
 
 pub struct Activity<'a> {
@@ -42,6 +46,7 @@ pub struct Activity<'a> {
     kinds: Kinds,
     varied: Vec<Planes>,
     useful: Vec<Planes>,
+    overlaps: SecondaryMap<Object, Overlap>,
     pub shadows: SecondaryMap<Object, Shadow>,
 }
 
@@ -57,8 +62,10 @@ impl<'a> Activity<'a> {
             varied: none.clone(),
             useful: none,
             shadows: SecondaryMap::new(),
+            overlaps: SecondaryMap::new(),
         };
         let (sources, sinks) = this.seed(boundary);
+        this.connect_constant_memory(boundary);
         this.spread(sources, sinks);
         // A shadow makes the links to it live, and a cell with a live link needs a shadow.
         loop {
@@ -67,8 +74,8 @@ impl<'a> Activity<'a> {
                 break;
             }
         }
-        this.check(boundary)?;
-        Ok(this)
+        let escapes = this.live(this.graph.world(memory)).has_floats();
+        if escapes { Err(this.blame_unknown_code()) } else { Ok(this) }
     }
 
     fn node(&self, id: FuncId, value: Value) -> Node {
@@ -92,20 +99,11 @@ impl<'a> Activity<'a> {
         match self.shadow_of(cell) {
             Shadow::Public => self.public_planes(self.graph.cell(cell), (id, inst)),
             Shadow::Private => self.live(self.graph.cell(cell)),
+            Shadow::Side => {
+                self.live(self.graph.cell(cell)) | self.overlapping_planes(self.memory.cells.owners[cell])
+            }
             Shadow::None => Planes::empty(),
         }
-    }
-
-    /// Whether a cell is one for which the caller may, or may not, have provided a shadow.
-    pub fn may_lack_shadow(&self, cell: Cell) -> bool {
-        let origin = self.memory.points_to.objects[self.memory.cells.owners[cell]].origin;
-        self.shadow_of(cell) == Shadow::Public && matches!(origin, Origin::Behind(..))
-    }
-
-    /// Whether a derivative is ever loaded from a cell.
-    pub fn is_read(&self, cell: Cell) -> bool {
-        let node = self.graph.cell(cell);
-        self.graph.leaving(node).any(|edge| self.live(edge.to).has_floats())
     }
 
     fn public_planes(&self, cell: Node, (id, inst): (FuncId, Inst)) -> Planes {
@@ -184,23 +182,25 @@ impl<'a> Activity<'a> {
         grows
     }
 
-    /// Gives shadows to the objects that we can, where a plane is live. Says whether any was new.
+    /// Gives shadows to the objects in which a plane is live. Says whether any was new.
     fn find_shadows(&mut self) -> bool {
         let mut changed = false;
         for (object, data) in &self.memory.points_to.objects {
-            let ours = match data.origin {
-                Origin::Allocated(..) => true,
-                Origin::Global(symbol) => {
-                    matches!(self.program.symbols[symbol].kind, SymbolKind::Variable { size: 1.., .. })
-                }
-                Origin::Argument(_) | Origin::Behind(..) | Origin::World => false,
+            let is_live = |cell| !self.live(self.graph.cell(cell)).is_empty();
+            let shadow = match data.origin {
+                _ if self.shadows[object] == Shadow::Public => continue,
+                _ if !self.overlapping_planes(object).is_empty() => Shadow::Side,
+                _ if !self.memory.cells.of(object).any(is_live) => continue,
+                Origin::Allocated(..) => Shadow::Private,
+                Origin::Global(symbol) => match self.program.symbols[symbol].kind {
+                    SymbolKind::Variable { size: 0, .. } => Shadow::Side,
+                    SymbolKind::Variable { .. } => Shadow::Private,
+                    _ => continue,
+                },
+                Origin::Argument(_) | Origin::Behind(..) => Shadow::Side,
+                Origin::World => continue,
             };
-            let live =
-                || self.memory.cells.of(object).any(|cell| !self.live(self.graph.cell(cell)).is_empty());
-            if ours && self.shadows[object] == Shadow::None && live() {
-                self.shadows[object] = Shadow::Private;
-                changed = true;
-            }
+            changed |= std::mem::replace(&mut self.shadows[object], shadow) != shadow;
         }
         changed
     }
@@ -242,9 +242,13 @@ impl<'a> Activity<'a> {
         (as_links(sources), as_links(sinks))
     }
 
-    /// Whether a value may point to an object with a shadow.
-    pub fn is_shadowed(&self, id: FuncId, value: Value) -> bool {
-        self.memory.objects_of(id, value).any(|object| self.shadows[object] != Shadow::None)
+    /// Whether pointers to an object have links.
+    pub fn is_linked(&self, object: Object) -> bool {
+        matches!(self.shadows[object], Shadow::Private | Shadow::Public)
+    }
+
+    fn is_shadowed(&self, id: FuncId, value: Value) -> bool {
+        self.memory.objects_of(id, value).any(|object| self.is_linked(object))
     }
 
     /// Whether a pointer that has a link may yet, at run time, point to constant data. The caller
@@ -252,42 +256,7 @@ impl<'a> Activity<'a> {
     pub fn may_be_constant(&self, id: FuncId, value: Value) -> bool {
         let is_behind =
             |object: Object| matches!(self.memory.points_to.objects[object].origin, Origin::Behind(..));
-        self.memory
-            .objects_of(id, value)
-            .any(|object| self.shadows[object] == Shadow::None || is_behind(object))
-    }
-
-    /// Refuses where a live derivative would pass through something that cannot carry it.
-    fn check(&self, boundary: &Boundary) -> Result<(), Refusal> {
-        let world = self.graph.world(self.memory);
-        if self.live(world).has_floats() {
-            return Err(self.blame_unknown_code());
-        }
-        let points_to = &self.memory.points_to;
-        let is_constant = |cell: Cell| {
-            let origin = points_to.objects[self.memory.cells.owners[cell]].origin;
-            self.shadow_of(cell) == Shadow::None && !matches!(origin, Origin::Allocated(..) | Origin::World)
-        };
-        // The caller's constant memory may overlap in any way, unless an argument is exclusive.
-        let may_overlap = |cell: Cell| match points_to.objects[self.memory.cells.owners[cell]].origin {
-            Origin::Argument(k) => !boundary.inputs[k].exclusive,
-            origin => matches!(origin, Origin::Behind(..)),
-        };
-        let cells = || (0..self.memory.cells.owners.len()).filter(|&cell| is_constant(cell));
-        let read: Planes = cells()
-            .filter(|&cell| may_overlap(cell))
-            .map(|cell| self.useful[self.graph.cell(cell)] & Planes::FLOATS)
-            .collect();
-        for cell in cells() {
-            let node = self.graph.cell(cell);
-            let lost =
-                self.live(node) | if may_overlap(cell) { self.varied[node] & read } else { Planes::empty() };
-            if let Some(edge) = self.graph.arriving(node).find(|edge| self.varied[edge.from].intersects(lost))
-            {
-                return Err(self.refuse(Reason::ActiveInConstant, edge.site));
-            }
-        }
-        Ok(())
+        self.memory.objects_of(id, value).any(|object| !self.is_linked(object) || is_behind(object))
     }
 
     /// Finds the unknown call that is given derivatives or, failing that, the first.
@@ -305,7 +274,7 @@ impl<'a> Activity<'a> {
                 points_to.reachable(data.args.iter().flat_map(|&arg| self.memory.objects_of(id, arg)));
             let gives = data.results.iter().any(|&value| self.useful[self.node(id, value)].has_floats());
             let takes = data.args.iter().any(|&arg| is_varied(self.node(id, arg)));
-            let reaches = reached.into_iter().any(|object| self.shadows[object] != Shadow::None);
+            let reaches = reached.into_iter().any(|object| self.is_linked(object));
             (!(takes || reaches), !gives)
         });
         let (id, inst, handle) = calls[0];

@@ -387,7 +387,8 @@ impl Solver<'_> {
             | Op::Merge(_)
             | Op::Vanish
             | Op::Opaque { .. } => {}
-            Op::Accumulate(..)
+            Op::Side
+            | Op::Accumulate(..)
             | Op::Undo(_)
             | Op::Fill(_)
             | Op::Free(_)

@@ -36,6 +36,8 @@ pub enum Op {
     Offset {
         in_bounds: bool,
     },
+    /// `pointer -> pointer`: the address of the side shadow, which starts each request at zero.
+    Side,
     /// `pointer -> value`
     Load(Access),
     /// `pointer, value`
@@ -96,7 +98,7 @@ impl Op {
             Vanish | Load(_) | Store(_) | Accumulate(..) | Copy { .. } | Fill(_) | Alloc(_) | Free(_) => {
                 false
             }
-            Undo(_) | Capacity | Call { .. } | If | For | While | Exit { .. } | Stop(_) => false,
+            Side | Undo(_) | Capacity | Call { .. } | If | For | While | Exit { .. } | Stop(_) => false,
         }
     }
 
@@ -300,6 +302,7 @@ pub enum Effect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fault {
     CaughtInside,
+    UnknownCallee,
     FloatBits,
     UnknownLanes,
     ActiveInConstant,
@@ -309,6 +312,9 @@ impl Fault {
     pub fn message(self) -> &'static str {
         match self {
             Self::CaughtInside => "an exception was caught inside the function; catch it outside the request",
+            Self::UnknownCallee => {
+                "a pointer led to a function that was not compiled with the request; define it in the same file"
+            }
             Self::FloatBits => {
                 "integer arithmetic changed the bits of an active float; use a function of the maths library"
             }
@@ -316,7 +322,7 @@ impl Fault {
                 "cannot tell which of the copied bytes are floats; copy the fields one by one, each with its own type"
             }
             Self::ActiveInConstant => {
-                "an active value was stored through a pointer with no shadow; give that memory a shadow"
+                "a nested derivative or a kernel keeps active values in constant memory; give that memory a shadow"
             }
         }
     }

@@ -36,10 +36,12 @@ pub enum SymbolKind {
     Constant {
         addresses: Vec<(i64, Symbol, i64)>,
     },
-    /// `local` where code outside the module cannot name it.
+    /// `local` where code outside the module cannot name it; `exposed` where a pointer from outside
+    /// the request may hold its address.
     Variable {
         size: u64,
         local: bool,
+        exposed: bool,
     },
     /// The shadow of a variable.
     Shadow(Symbol),

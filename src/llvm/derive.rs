@@ -4,10 +4,12 @@ use indexmap::IndexSet;
 use inkwell::module::Module;
 
 use super::bridge::base_name;
-use super::lift::lift;
+use super::library::models;
+use super::lift::{Lift, Strangers, lift};
 use super::lower::lower;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};
-use super::workshop::{Workshop, modelled};
+use super::reach::reachable;
+use super::workshop::Workshop;
 use crate::analysis::boundary::{Boundary, Input};
 use crate::ir::Program;
 use crate::options::Options;
@@ -48,11 +50,12 @@ pub fn define_with(
         pending.push(Job {
             request,
             ty: declared(&request.name)?.value_type(),
-            reaches: reachable([target]).into_iter().map(Val::name).collect(),
+            reaches: reachable(user, [target]).into_iter().map(Val::name).collect(),
         });
     }
 
-    let workshop = Workshop::new(module).map_err(unusable)?;
+    let reached = reachable(user, requests.iter().filter_map(|request| user.function(&request.target)));
+    let workshop = Workshop::new(module, &reached).map_err(unusable)?;
     let targets: Vec<_> = pending.iter().map(|job| workshop.callable(&job.request.target)).collect();
     let mut pending: Vec<_> = pending.into_iter().zip(targets).collect();
     while !pending.is_empty() {
@@ -106,23 +109,28 @@ impl Job<'_> {
     ) -> Result<(), Refusal> {
         let (module, request) = (workshop.raw(), self.request);
         let target = module.function(target).expect("targets are kept");
-        let (program, bridge) = lift(workshop, target)?;
         let boundary = boundary(module, target, request);
+        let mut lifted = lift(workshop, target, Strangers::Called)?;
+        let mut derivative = transform(lifted.program.clone(), &boundary, Purpose::Final);
+        if derivative.is_err() && lifted.can_stop {
+            lifted = lift(workshop, target, Strangers::Stop)?;
+            derivative = transform(lifted.program.clone(), &boundary, Purpose::Final);
+        }
+        let (Lift { program, bridge, .. }, derivative) = (lifted, derivative?);
         let entry = module.declare(&request.name, self.ty);
         if nested {
             let inner = module.add_function(&format!("{}.nested", request.name), self.ty);
             entry.replace_uses(inner);
-            let derivative = transform(program.clone(), &boundary, Purpose::Nested)?;
-            lower(&derivative, &bridge, inner, &request.params, Purpose::Nested)?;
+            lower(
+                &transform(program, &boundary, Purpose::Nested)?,
+                &bridge,
+                inner,
+                &request.params,
+                Purpose::Nested,
+            )?;
             inner.set_linkage(Linkage::LLVMInternalLinkage);
         }
-        lower(
-            &transform(program, &boundary, Purpose::Final)?,
-            &bridge,
-            entry,
-            &request.params,
-            Purpose::Final,
-        )
+        lower(&derivative, &bridge, entry, &request.params, Purpose::Final)
     }
 }
 
@@ -140,28 +148,13 @@ fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {
     }
 }
 
-/// The functions and variables that some globals refer to, directly or not, themselves included.
-fn reachable(roots: impl IntoIterator<Item = Val>) -> Vec<Val> {
-    let (mut found, mut done) = (IndexSet::<Val>::from_iter(roots), 0);
-    while let Some(&constant) = found.get_index(done) {
-        done += 1;
-        if constant.is_function() {
-            found.extend(
-                constant.instructions().flat_map(Val::operands).filter(|operand| operand.is_constant()),
-            );
-        } else {
-            found.extend(constant.operands());
-        }
-    }
-    found.into_iter().filter(|global| global.is_function() || global.is_variable()).collect()
-}
-
 /// The symbols that the requests' targets reach, that the module only declares, and that are not
 /// known library functions. Another object file may define them.
 pub fn missing_bodies(module: &Module, requests: &[Request]) -> Vec<String> {
     let targets = requests.iter().filter_map(|request| Mod::of(module).function(&request.target));
-    let modelled = modelled(module);
-    let missing = reachable(targets).into_iter().filter(|global| {
+    let reached = reachable(Mod::of(module), targets);
+    let modelled: Vec<_> = models(module, &reached).into_iter().flat_map(|(_, modelled)| modelled).collect();
+    let missing = reached.into_iter().filter(|global| {
         let known = || global.name().starts_with("llvm.") || library::lookup(&base_name(*global)).is_some();
         let returns = !global.is_function() || !global.has_attribute(Slot::Function, "noreturn");
         global.is_function() && global.is_declaration() && returns && !known() && !modelled.contains(global)

@@ -346,6 +346,13 @@ impl Val {
         fits.then(|| unsafe { LLVMConstIntGetSExtValue(self.0) })
     }
 
+    /// The text and the constraints of inline assembly.
+    pub fn assembly(self) -> (String, String) {
+        let mut length = 0;
+        let code = unsafe { text(LLVMGetInlineAsmAsmString(self.0, &mut length), length) };
+        (code, unsafe { text(LLVMGetInlineAsmConstraintString(self.0, &mut length), length) })
+    }
+
     /// The opcode of an instruction or a constant expression.
     pub fn opcode(self) -> Option<Opcode> {
         match self.kind() {

@@ -3,22 +3,21 @@
 //! Everything that the user defined is `available_externally` here: it can be read and inlined,
 //! and what is left of it at the end refers to the original.
 
-use inkwell::memory_buffer::MemoryBuffer;
+use indexmap::IndexSet;
 use inkwell::module::Module;
 use llvm_sys::comdat::LLVMSetComdat;
 use llvm_sys::core::*;
 use rustc_hash::FxHashMap;
 
 use super::emit::Emitter;
+use super::labels::number_labels;
 use super::lower::VECTOR_VARIANTS;
 use super::machine::run_passes;
 use super::pseudo;
 use super::raw::{Linkage, Mod, Slot, Val};
+use super::reach::is_address_taken;
 use crate::rules::library::{self, Known};
 
-const SUPPORT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
-const MODELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/models.bc"));
-const MODEL_PREFIX: &str = "llgrad_model_";
 const ANCHOR: &str = "llgrad.anchor";
 
 /// Inlines and simplifies. Nothing here vectorises, or carries a load around a loop, which would
@@ -39,38 +38,43 @@ const INLINE_THRESHOLD: &str = "1500";
 pub struct Workshop<'u, 'ctx> {
     user: &'u Module<'ctx>,
     module: Module<'ctx>,
-    pub locals: Locals,
+    locals: Locals,
+    /// The globals whose address the user's module takes.
+    taken: IndexSet<String>,
 }
 
 fn globals(module: Mod) -> impl Iterator<Item = Val> {
     module.functions().chain(module.variables()).chain(module.aliases())
 }
 
-fn parse<'ctx>(bitcode: &[u8], beside: &Module<'ctx>) -> Result<Module<'ctx>, String> {
-    let buffer = MemoryBuffer::create_from_memory_range_copy(bitcode, "llgrad");
-    Module::parse_bitcode_from_buffer(&buffer, beside.get_context()).map_err(|error| error.to_string())
-}
-
-/// The functions of a module that get one of our bodies inside a derivative.
-pub fn modelled(module: &Module) -> Vec<Val> {
-    let models = parse(MODELS, module).expect("the models were built for this LLVM");
-    let has_model = |function: &Val| {
-        let name = function.name();
-        let model = Mod::of(&models).function(&format!("{MODEL_PREFIX}{}", library::plain_name(&name)));
-        let from_library = function.is_declaration() || library::plain_name(&name) != name;
-        from_library && model.is_some_and(|model| model.value_type() == function.value_type())
-    };
-    Mod::of(module).functions().filter(has_model).collect()
-}
-
 impl<'u, 'ctx> Workshop<'u, 'ctx> {
-    pub fn new(user: &'u Module<'ctx>) -> Result<Self, String> {
+    /// `reached` holds the globals that derivatives may need.
+    pub fn new(user: &'u Module<'ctx>, reached: &[Val]) -> Result<Self, String> {
+        reached
+            .iter()
+            .filter(|global| global.is_function())
+            .for_each(|&function| number_labels(Mod::of(user), function));
         let locals = Locals::expose(Mod::of(user));
+        let taken =
+            reached.iter().copied().filter(|&global| is_address_taken(global)).map(Val::name).collect();
         let module = unsafe { Module::new(LLVMCloneModule(user.as_mut_ptr())) };
-        let workshop = Self { user, module, locals };
+        let workshop = Self { user, module, locals, taken };
         workshop.disown();
-        workshop.add_models()?;
+        let copies: Vec<_> =
+            reached.iter().filter_map(|global| workshop.raw().function(&global.name())).collect();
+        super::library::add_models(&workshop.module, &copies)?;
         Ok(workshop)
+    }
+
+    /// Whether code outside the user's module cannot name a global.
+    pub fn is_local(&self, global: Val) -> bool {
+        global.is_local() || self.locals.linkages.contains_key(&global.name())
+    }
+
+    /// Whether a pointer that a request is given may hold a global's address.
+    pub fn is_exposed(&self, global: Val) -> bool {
+        self.taken.contains(&global.name())
+            || (global.is_variable() && global.is_declaration() && !self.is_local(global))
     }
 
     pub fn raw(&self) -> Mod {
@@ -106,48 +110,6 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         }
     }
 
-    /// Links in bitcode of ours, for the user's target, as internal functions.
-    fn link(&self, bitcode: &[u8]) -> Result<(), String> {
-        let ours = parse(bitcode, &self.module)?;
-        ours.set_triple(&self.module.get_triple());
-        ours.set_data_layout(&self.module.get_data_layout());
-        let defined =
-            Mod::of(&ours).functions().filter(|function| !function.is_declaration() && !function.is_local());
-        let names: Vec<_> = defined.map(Val::name).collect();
-        for function in Mod::of(&ours).functions() {
-            for key in ["target-cpu", "target-features", "tune-cpu"] {
-                function.remove_string_attribute(key);
-            }
-        }
-        self.module.link_in_module(ours).map_err(|error| error.to_string())?;
-        let functions = names.iter().filter_map(|name| self.raw().function(name));
-        functions.for_each(|function| function.set_linkage(Linkage::LLVMInternalLinkage));
-        Ok(())
-    }
-
-    fn add_models(&self) -> Result<(), String> {
-        let module = self.raw();
-        let library_name = |function: &Val| library::plain_name(&function.name()).to_owned();
-        let modelled = modelled(&self.module);
-        if modelled.is_empty() {
-            return Ok(());
-        }
-        let mangled: Vec<_> =
-            module.functions().filter(|function| library_name(function) != function.name()).collect();
-        self.link(MODELS)?;
-        for function in modelled {
-            let model = module.function(&format!("{MODEL_PREFIX}{}", library_name(&function)));
-            function.replace_uses(model.expect("the models are linked"));
-        }
-        for function in mangled {
-            module
-                .function(&library_name(&function))
-                .into_iter()
-                .for_each(|plain| plain.replace_uses(function));
-        }
-        Ok(())
-    }
-
     /// The name of a function with a body that does what a target does, which may be a library's.
     pub fn callable(&self, target: &str) -> String {
         let module = self.raw();
@@ -166,7 +128,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
     /// Drops all that the named functions do not reach, and prepares the rest for lifting.
     pub fn clean(&self, roots: &[&str]) -> Result<(), String> {
         let module = self.raw();
-        self.anchor(roots.iter().copied());
+        self.anchor(roots.iter().copied().chain(self.taken.iter().map(String::as_str)));
         run_passes(&self.module, "globaldce")?;
         for function in module.functions().filter(|function| !function.is_declaration()) {
             function.add_string_attribute("function-inline-threshold", INLINE_THRESHOLD);
@@ -203,12 +165,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         run_passes(&self.module, "globaldce")?;
         pseudo::reveal_equalities(module);
         module.functions().for_each(|function| function.remove_string_attribute("function-inline-threshold"));
-        if module
-            .functions()
-            .any(|function| function.is_declaration() && function.name().starts_with("llgrad_"))
-        {
-            self.link(SUPPORT)?;
-        }
+        super::library::add_support(&self.module)?;
         run_passes(&self.module, "default<O3>")?;
         self.weigh_anchor();
         run_passes(&self.module, "globaldce")?;
@@ -224,17 +181,12 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
 }
 
 /// The user's local symbols, which are external while this lives.
-pub struct Locals {
+struct Locals {
     module: Mod,
     linkages: FxHashMap<String, Linkage>,
 }
 
 impl Locals {
-    /// Whether code outside the user's module cannot name a global.
-    pub fn contains(&self, global: Val) -> bool {
-        global.is_local() || self.linkages.contains_key(&global.name())
-    }
-
     fn expose(module: Mod) -> Self {
         let mut linkages = FxHashMap::default();
         for global in globals(module).filter(|global| global.is_local()) {

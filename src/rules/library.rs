@@ -99,6 +99,14 @@ fn intrinsic(name: &str) -> Option<Known> {
         "lround" | "llround" | "lrint" | "llrint" | "fptosi.sat" | "fptoui.sat" | "is.fpclass" => {
             Known::Other(Effect::Observe)
         }
+        // Comparisons, masks and conversions to integers.
+        _ if name.starts_with("x86.")
+            && ["cmp", "comi", "movmsk", "2si", "2dq", "round", "rndscale", "test"]
+                .iter()
+                .any(|part| name.contains(part)) =>
+        {
+            Known::Other(Effect::Observe)
+        }
         _ if ["nvvm.bar", "nvvm.shfl", "nvvm.vote"].iter().any(|prefix| name.starts_with(prefix)) => {
             Known::Collective
         }
@@ -168,6 +176,12 @@ fn effect(name: &str) -> Option<Effect> {
         | "strncmp"
         | "memcmp"
         | "bcmp"
+        | "memchr"
+        | "strchr"
+        | "strrchr"
+        | "strstr"
+        | "__dynamic_cast"
+        | "fwrite"
         | "atoi"
         | "atol"
         | "atof"
@@ -198,11 +212,11 @@ fn effect(name: &str) -> Option<Effect> {
         | "_ZNSt6chrono3_V212steady_clock3nowEv"
         | "_ZNSt6chrono3_V212system_clock3nowEv"
         | "_ZNKSt5ctypeIcE13_M_widen_initEv" => Effect::Fence,
-        "sprintf" | "snprintf" | "strcpy" | "strncpy" | "strcat" | "rand_r" | "time" | "gettimeofday" => {
-            Effect::Write(0)
-        }
+        "sprintf" | "snprintf" | "vsnprintf" | "strcpy" | "strncpy" | "strcat" | "rand_r" | "time"
+        | "gettimeofday" => Effect::Write(0),
         "clock_gettime" => Effect::Write(1),
         "llgrad_enter" | "llgrad_leave" => Effect::TapeScope,
+        _ if name.starts_with("_ZNKSt8__detail20_Prime_rehash_policy") => Effect::Write(0),
         _ if STREAMS.iter().any(|prefix| name.starts_with(prefix)) => Effect::Observe,
         _ if name.starts_with("_ZStlsI") && name.contains("basic_ostream") => Effect::Observe,
         _ => return None,

@@ -34,7 +34,7 @@ fn cost_of_repeating(func: &Func, data: &InstData) -> Option<u64> {
         Op::Math(Math::Div | Math::Sqrt, _)
         | Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem, _) => Some(12),
         Op::Math(..) | Op::Scale => Some(2),
-        Op::Load(_) => Some(3),
+        Op::Load(_) | Op::Side => Some(3),
         _ if data.op.is_pure() && data.regions.is_empty() => Some(1),
         _ => None,
     }

@@ -3,35 +3,60 @@
 use smallvec::smallvec;
 
 use super::instructions::{fast_math, tag};
-use super::{Lifted, Lifter, cfg};
+use super::{Lifted, Lifter, cfg, vectors};
 use crate::ir::*;
 use crate::llvm::bridge::{base_name, is_assembly, lift_float_predicate};
 use crate::llvm::pseudo;
 use crate::llvm::raw::{Slot, Val};
-use crate::refusal::Reason;
+use crate::refusal::{Reason, demangle};
 use crate::rules::library::{self, Known};
 
 impl Lifter<'_, '_, '_> {
     pub(super) fn call(&mut self, call: Val) -> Lifted<Values> {
-        let callee = call.callee();
-        if !callee.is_function() || callee.value_type() != call.called_type() {
-            let what =
-                if is_assembly(callee) { "inline assembly" } else { "a call through a function pointer" };
-            return self.opaque(call, Effect::Unknown, Some(Reason::Unsupported(what.into())));
+        match call.callee() {
+            callee if is_assembly(callee) => self.assembly(call),
+            callee if !callee.is_function() => self.indirect_call(call),
+            callee if callee.value_type() == call.called_type() => self.direct_call(call, callee),
+            callee => {
+                let what = format!(
+                    "a call of `{}` whose arguments differ from its parameters",
+                    demangle(&callee.name())
+                );
+                self.opaque(call, Effect::Unknown, Some(Reason::Unsupported(what)))
+            }
         }
+    }
+
+    fn assembly(&mut self, call: Val) -> Lifted<Values> {
+        let (args, results) = (self.all_leaves(call.arguments())?, self.types(call.ty())?);
+        let (text, constraints) = call.callee().assembly();
+        match vectors::assembly(&mut self.b, &text, &constraints, &args, &results) {
+            Some(leaves) => Ok(leaves),
+            None => self.opaque(call, Effect::Unknown, Some(Reason::Unsupported("inline assembly".into()))),
+        }
+    }
+
+    /// Lifts a call as one of `callee`.
+    pub(super) fn direct_call(&mut self, call: Val, callee: Val) -> Lifted<Values> {
         let name = base_name(callee);
         let known = library::lookup(&name).filter(|known| callee.is_declaration() || known.replaces_body());
-        if let Some(leaves) = known.map(|known| self.library(call, known)).transpose()?.flatten() {
+        if let Some(leaves) = known.map(|known| self.library(call, callee, known)).transpose()?.flatten() {
             return Ok(leaves);
         }
         if let Some(leaves) = self.expansion(call, &name)? {
             return Ok(leaves);
         }
-        let Some(obstacle) = cfg::obstacle(callee) else {
-            let op = Op::Call { callee: self.shared.func(callee), site: Some(self.shared.handle(call)) };
-            let args = self.all_leaves(call.arguments())?;
+        let Some(mut obstacle) = cfg::obstacle(self.shared.bridge.module, callee) else {
+            let (fixed, variadic) = (callee.params().count(), callee.value_type().is_variadic());
+            let mut args = self.all_leaves(call.arguments().take(fixed))?;
+            args.extend(variadic.then(|| self.spill_arguments(call, fixed)).transpose()?);
+            let site = (call.callee() == callee && !variadic).then(|| self.shared.handle(call));
+            let op = Op::Call { callee: self.shared.func(callee), site };
             return self.may_unwind(call, op, &args);
         };
+        if name.starts_with("llvm.") {
+            obstacle = Reason::Unsupported(format!("the intrinsic `{name}`"));
+        }
         let has = |name| [call, callee].iter().any(|site| site.has_attribute(Slot::Function, name));
         let no_memory =
             [call, callee].iter().any(|site| site.int_attribute(Slot::Function, "memory") == Some(0));
@@ -40,7 +65,7 @@ impl Lifter<'_, '_, '_> {
     }
 
     /// Lifts a call by its row of the library's table, unless it only shares that name.
-    fn library(&mut self, call: Val, known: Known) -> Lifted<Option<Values>> {
+    fn library(&mut self, call: Val, callee: Val, known: Known) -> Lifted<Option<Values>> {
         let args = if known == Known::Hint { Vec::new() } else { self.all_leaves(call.arguments())? };
         let results = self.types(call.ty()).unwrap_or_default();
         let access = || {
@@ -55,11 +80,12 @@ impl Lifter<'_, '_, '_> {
                 smallvec![self.b.value(Op::Math(math, fast_math(call)), &args, results[0])]
             }
             Known::Math(_) => return Ok(None),
+            Known::Alloc(_) if call.callee() != callee => return Ok(None),
             Known::Alloc(allocator) => {
                 let storage = Storage::Heap { call: self.shared.handle(call), allocator };
                 self.may_unwind(call, Op::Alloc(storage), &args)?
             }
-            Known::Free => free(&mut self.b, Release::Now(self.shared.symbol(call.callee())), &args),
+            Known::Free => free(&mut self.b, Release::Now(self.shared.symbol(callee)), &args),
             Known::Capacity => smallvec![self.b.value(Op::Capacity, &args, Type::I64)],
             Known::Copy { .. } | Known::Fill => {
                 let bytes = self.b.resize(args[2], Type::I64, Cast::ZExt);
@@ -93,11 +119,6 @@ impl Lifter<'_, '_, '_> {
         if let Some(predicate) = pseudo::hidden_equality(name) {
             return Ok(Some(smallvec![b.compare(lift_float_predicate(predicate), args[0], args[1])]));
         }
-        let reduction = |name: &str| match name.strip_prefix("llvm.vector.reduce.")? {
-            "fmin" => Some(Math::Min),
-            "fmax" => Some(Math::Max),
-            name => Math::ALL.iter().copied().find(|math| [name, &name[1..]].contains(&math.name())),
-        };
         Ok(Some(match name {
             _ if name.starts_with(pseudo::SCALE) => smallvec![b.value(Op::Scale, &args, results[0])],
             "llgrad_tape_alloc" => {
@@ -130,14 +151,16 @@ impl Lifter<'_, '_, '_> {
                 smallvec![math(&mut self.b, Math::Ldexp, &[args[0], negated]), power]
             }
             "llvm.masked.load" | "llvm.masked.gather" | "llvm.masked.store" | "llvm.masked.scatter" => {
-                masked(b, &args, results.first().copied())
+                vectors::masked(b, &args, !results.is_empty())
             }
-            _ if let Some(operation) = reduction(name) => {
-                let (&vector, start) = args.split_last().expect("a reduction takes a vector");
-                let lanes: Vec<_> =
-                    (0..b.ty(vector).lanes.unwrap_or(1)).map(|index| lane(b, vector, index)).collect();
-                let terms = start.iter().copied().chain(lanes);
-                terms.reduce(|so_far, term| math(b, operation, &[so_far, term])).into_iter().collect()
+            "llvm.va_start" | "llvm.va_copy" | "llvm.va_end" => {
+                self.argument_list(name, &args);
+                Values::new()
+            }
+            _ if let Some(result) =
+                vectors::reduction(b, name, &args, flags).or_else(|| vectors::x86(b, name, &args)) =>
+            {
+                smallvec![result]
             }
             _ => return Ok(None),
         }))
@@ -147,35 +170,4 @@ impl Lifter<'_, '_, '_> {
 fn free(b: &mut Builder, release: Release, args: &[Value]) -> Values {
     b.inst(Op::Free(release), args, &[]);
     Values::new()
-}
-
-fn lane(b: &mut Builder, vector: Value, index: u32) -> Value {
-    let index = b.index(index.into());
-    b.value(Op::Extract, &[vector, index], b.ty(vector).element())
-}
-
-/// A masked load (`address, mask, otherwise`) or store (`value, address, mask`), lane by lane.
-fn masked(b: &mut Builder, args: &[Value], loaded: Option<Type>) -> Values {
-    let (mut vector, address, mask) =
-        if loaded.is_some() { (args[2], args[0], args[1]) } else { (args[0], args[1], args[2]) };
-    let (ty, access) = (b.ty(vector), Access::aligned(1));
-    for index in 0..ty.lanes.unwrap_or(1) {
-        let (on, held) = (lane(b, mask, index), lane(b, vector, index));
-        let at = match b.ty(address).lanes {
-            Some(_) => lane(b, address, index),
-            None => {
-                let bytes = b.index(u64::from(index) * ty.element().size());
-                b.offset(address, bytes, false)
-            }
-        };
-        if loaded.is_some() {
-            let value =
-                b.if_else(on, |b| vec![b.value(Op::Load(access), &[at], ty.element())], |_| vec![held])[0];
-            let index = b.index(index.into());
-            vector = b.value(Op::Insert, &[vector, value, index], ty);
-        } else {
-            b.when(on, |b| _ = b.inst(Op::Store(access), &[at, held], &[]));
-        }
-    }
-    loaded.map(|_| vector).into_iter().collect()
 }

@@ -10,17 +10,16 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::llvm::bridge::{Cold, base_name};
-use crate::llvm::raw::{Block, Opcode, Val};
+use crate::llvm::raw::{Block, Mod, Opcode, Val};
 use crate::refusal::Reason;
 use crate::rules::library::{self, Known};
 
 /// Why a function cannot be lifted, if it cannot.
-pub fn obstacle(function: Val) -> Option<Reason> {
+pub fn obstacle(module: Mod, function: Val) -> Option<Reason> {
     if function.is_declaration() {
         return Some(Reason::NoBody { callee: function.name() });
     }
     let what = function.instructions().find_map(|inst| match inst.opcode()? {
-        Opcode::LLVMIndirectBr => Some("a computed goto"),
         Opcode::LLVMCallBr => Some("inline assembly"),
         Opcode::LLVMCatchSwitch | Opcode::LLVMCleanupPad => Some("Windows exception handling"),
         Opcode::LLVMCall if inst.has_attribute(crate::llvm::raw::Slot::Function, "returns_twice") => {
@@ -28,7 +27,8 @@ pub fn obstacle(function: Val) -> Option<Reason> {
         }
         _ => None,
     });
-    let what = what.or(function.value_type().is_variadic().then_some("variable arguments"))?;
+    let variadic = function.value_type().is_variadic() && !module.triple().starts_with("x86_64");
+    let what = what.or(variadic.then_some("variable arguments"))?;
     Some(Reason::Unsupported(format!("`{}`, which uses {what}", crate::refusal::demangle(&function.name()))))
 }
 

@@ -53,7 +53,8 @@ impl Shared<'_> {
                     } else {
                         0
                     };
-                    SymbolKind::Variable { size, local: self.locals.contains(global) }
+                    let (local, exposed) = (self.visibility)(global);
+                    SymbolKind::Variable { size, local, exposed }
                 }
             };
         }

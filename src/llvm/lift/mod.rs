@@ -3,16 +3,21 @@
 mod calls;
 mod cfg;
 mod constants;
+mod indirect;
 mod instructions;
 mod structure;
+mod variadic;
+mod vectors;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use self::cfg::Cfg;
+pub use self::indirect::Strangers;
+use self::indirect::{Callees, Site};
 use super::bridge::{Bridge, Foreign, lift_type};
 use super::raw::{Slot, Ty, Val};
-use super::workshop::{Locals, Workshop};
+use super::workshop::Workshop;
 use crate::ir::*;
 use crate::refusal::{Location, Reason, Refusal};
 
@@ -20,7 +25,11 @@ type Lifted<T> = Result<T, Reason>;
 
 /// What is shared by the functions of a program while they are lifted.
 struct Shared<'w> {
-    locals: &'w Locals,
+    /// Whether a variable is local, and whether it is exposed.
+    visibility: &'w dyn Fn(Val) -> (bool, bool),
+    callees: &'w Callees,
+    strangers: Strangers,
+    indirect: Vec<Site>,
     program: Program,
     bridge: Bridge,
     funcs: FxHashMap<Val, FuncId>,
@@ -31,36 +40,69 @@ struct Shared<'w> {
 /// Lifts one function.
 struct Lifter<'s, 'w, 'f> {
     shared: &'s mut Shared<'w>,
+    id: FuncId,
     b: Builder<'f>,
     cfg: Cfg,
     /// The leaves of each LLVM value.
     env: FxHashMap<Val, Values>,
 }
 
-pub fn lift(workshop: &Workshop, root: Val) -> Result<(Program, Bridge), Refusal> {
-    let bridge = Bridge { module: workshop.raw(), handles: PrimaryMap::new(), globals: PrimaryMap::new() };
-    let (program, funcs, symbols, pending) = Default::default();
-    let mut shared = Shared { locals: &workshop.locals, program, bridge, funcs, symbols, pending };
-    let at = |function: Val| Location { function: function.name(), source: None };
-    shared.program.locations.insert(at(root));
-    if let Some(reason) = cfg::obstacle(root) {
-        return Err(Refusal { reason, at: at(root) });
+/// A lifted program.
+pub struct Lift {
+    pub program: Program,
+    pub bridge: Bridge,
+    /// Whether lifting with [`Strangers::Stop`] would leave less unknown code.
+    pub can_stop: bool,
+}
+
+pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift, Refusal> {
+    let at = Location { function: root.name(), source: None };
+    if let Some(reason) = cfg::obstacle(workshop.raw(), root) {
+        return Err(Refusal { reason, at });
     }
-    shared.func(root);
-    while let Some((function, id)) = shared.pending.pop() {
-        let mut func = shared.program.funcs[id].clone();
-        let cfg = Cfg::new(function);
-        let mut lifter =
-            Lifter { shared: &mut shared, b: Builder::new(&mut func), cfg, env: FxHashMap::default() };
-        let lifted = lifter.function(function);
-        let loc = lifter.b.loc;
-        lifted.map_err(|reason| shared.program.refuse(reason, loc))?;
-        shared.program.funcs[id] = func;
+    let stored: Vec<_> =
+        workshop.raw().functions().filter(|&function| workshop.is_exposed(function)).collect();
+    let visibility = &|global| (workshop.is_local(global), workshop.is_exposed(global));
+    // Each new callee of an indirect call may show more of them.
+    let mut callees = Callees::default();
+    loop {
+        let bridge =
+            Bridge { module: workshop.raw(), handles: PrimaryMap::new(), globals: PrimaryMap::new() };
+        let (program, funcs, symbols, pending, indirect) = Default::default();
+        let mut shared = Shared {
+            visibility,
+            callees: &callees,
+            strangers,
+            indirect,
+            program,
+            bridge,
+            funcs,
+            symbols,
+            pending,
+        };
+        shared.program.locations.insert(at.clone());
+        shared.func(root);
+        shared.lift_pending()?;
+        let Shared { program, bridge, indirect, .. } = shared;
+        if !callees.extend(&program, &bridge, &indirect, &stored) {
+            return Ok(Lift { program, bridge, can_stop: callees.can_stop() });
+        }
     }
-    Ok((shared.program, shared.bridge))
 }
 
 impl Shared<'_> {
+    fn lift_pending(&mut self) -> Result<(), Refusal> {
+        while let Some((function, id)) = self.pending.pop() {
+            let (mut func, cfg) = (self.program.funcs[id].clone(), Cfg::new(function));
+            let mut lifter =
+                Lifter { shared: self, id, b: Builder::new(&mut func), cfg, env: FxHashMap::default() };
+            let (lifted, loc) = (lifter.function(function), lifter.b.loc);
+            lifted.map_err(|reason| self.program.refuse(reason, loc))?;
+            self.program.funcs[id] = func;
+        }
+        Ok(())
+    }
+
     fn handle(&mut self, value: Val) -> Handle {
         self.bridge.handles.push(Foreign::Value(value))
     }
@@ -89,6 +131,9 @@ impl Lifter<'_, '_, '_> {
                 leaves[0] = self.own_copy(leaves[0], ty, align);
             }
             self.env.insert(param, leaves);
+        }
+        if function.value_type().is_variadic() {
+            self.b.add_param(Func::BODY, Type::PTR, Role::Primal);
         }
         self.b[Func::BODY].yields = self.body(function)?;
         Ok(())

@@ -1,5 +1,6 @@
 //! Gives a request's declaration its body: the call of the root, within a scope of the tape.
 
+use llvm_sys::LLVMCallConv;
 use llvm_sys::core::*;
 
 use super::aliasing::Tags;
@@ -48,6 +49,10 @@ pub fn lower(
     }
 
     inherit(entry, root);
+    let target = bridge.value(program.funcs[Program::ROOT].origin);
+    if unsafe { LLVMGetFunctionCallConv(target.0) } == LLVMCallConv::LLVMPTXKernelCallConv as u32 {
+        unsafe { LLVMSetFunctionCallConv(entry.0, LLVMGetFunctionCallConv(target.0)) };
+    }
     root.add_attribute(Slot::Function, "alwaysinline", 0);
     let emit = Emitter::new(module);
     emit.at_end(entry.append_block());

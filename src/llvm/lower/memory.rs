@@ -5,7 +5,7 @@ use llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp};
 
 use super::Lowerer;
 use crate::ir::*;
-use crate::llvm::raw::{NO_NAME, Slot, Ty, Val};
+use crate::llvm::raw::{NO_NAME, Opcode, Slot, Ty, Val};
 use crate::passes::Purpose;
 
 impl Lowerer<'_, '_> {
@@ -95,6 +95,26 @@ impl Lowerer<'_, '_> {
         let call = self.emit.call_named(name, result, args);
         call.callee().add_attribute(Slot::Function, "nounwind", 0);
         call
+    }
+
+    /// A derivative that is differentiated again, or runs on a GPU, has no side shadows.
+    pub(super) fn side_shadow(&mut self, address: Val, loc: Loc) -> Val {
+        /// The size of `struct side` in the support code.
+        const SIDE_BYTES: u64 = 256;
+        let module = self.shared.module;
+        if self.shared.purpose == Purpose::Nested || self.shared.on_gpu() {
+            self.stop_if(module.int(1).const_int(-1), Fault::ActiveInConstant, loc);
+            return address;
+        }
+        let name = format!("{}.side", self.shared.name);
+        let windows = module.variable(&name).unwrap_or_else(|| {
+            let windows = module
+                .add_variable(&name, Ty(unsafe { LLVMArrayType2(module.int(64).0, SIDE_BYTES / 8) }).zero());
+            unsafe { LLVMSetThreadLocal(windows.0, 1) };
+            windows
+        });
+        let address = self.emit.cast(Opcode::LLVMPtrToInt, address, module.int(64));
+        self.support("llgrad_side", module.ptr(), &[windows, address])
     }
 
     /// Calls one of our allocators.

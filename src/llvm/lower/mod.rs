@@ -174,6 +174,7 @@ impl Lowerer<'_, '_> {
                     self.free(*release, &args);
                     Vec::new()
                 }
+                Op::Side => vec![self.side_shadow(args[0], data.loc)],
                 Op::Undo(_) => Vec::new(),
                 Op::Capacity => vec![self.emit.call_named("malloc_usable_size", self.ty(Type::I64), &args)],
                 Op::Int(..)

@@ -86,8 +86,23 @@ impl Lineariser<'_, '_> {
         if ambiguous { Err(Reason::UnknownLayout) } else { Ok(()) }
     }
 
+    /// Runs `shadowed` on the address of a pointer's shadow or, where it has none, `constant`.
+    fn through(
+        &mut self,
+        pointer: Value,
+        shadowed: impl FnOnce(&mut Self, Value) -> Vec<Value>,
+        constant: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
+        if !self.activity.memory.objects_of(self.id, pointer).any(|object| self.storages.sided[object]) {
+            return self.through_link(pointer, shadowed, constant);
+        }
+        let side = |this: &mut Self| vec![this.b.value(Op::Side, &[pointer], Type::PTR)];
+        let shadow = self.through_link(pointer, |_, link| vec![link], side)[0];
+        shadowed(self, shadow)
+    }
+
     /// Runs `shadowed` on a pointer's link or, where that shows it to be constant, `constant`.
-    pub(super) fn through(
+    pub(super) fn through_link(
         &mut self,
         pointer: Value,
         shadowed: impl FnOnce(&mut Self, Value) -> Vec<Value>,
@@ -150,8 +165,7 @@ impl Lineariser<'_, '_> {
 
     pub(super) fn write(&mut self, inst: Inst) -> Done {
         let (data, touch) = (&self.source[inst], self.touch(inst)?);
-        let cells = self.activity.memory.cells.touched(&touch, &touch.at);
-        let held = self.held(inst, cells.iter().copied());
+        let held = self.held(inst, self.activity.memory.cells.touched(&touch, &touch.at));
         if held.planes.is_empty() {
             return Ok(());
         }
@@ -166,20 +180,7 @@ impl Lineariser<'_, '_> {
             }
             Vec::new()
         };
-        // Memory that the caller left without a shadow would lose a derivative that is read back.
-        let stores_active =
-            self.tangents.contains_key(&data.args[1]) || runs.iter().any(|run| run.from.planes.has_floats());
-        let loses = stores_active
-            && cells.iter().any(|&cell| self.activity.may_lack_shadow(cell) && self.activity.is_read(cell));
-        let only_callers =
-            touch.at.iter().all(|pointer| self.activity.shadows[pointer.object] != Shadow::None);
-        let constant = |this: &mut Self| {
-            if loses && only_callers {
-                this.b.inst(Op::Stop(Fault::ActiveInConstant), &[], &[]);
-            }
-            Vec::new()
-        };
-        self.through(data.args[0], shadowed, constant);
+        self.through(data.args[0], shadowed, |_| Vec::new());
         Ok(())
     }
 

@@ -4,6 +4,7 @@
 //! and an absent one is zero. The original values and instructions keep their ids.
 
 mod access;
+mod bits;
 mod links;
 mod storage;
 mod tangents;
@@ -43,6 +44,8 @@ struct Lineariser<'a, 'f> {
     /// The values that are cut into pieces smaller than their floats, and their tangents as bytes.
     cut_up: FxHashSet<Value>,
     as_bytes: FxHashMap<Value, Value>,
+    /// For the results of tricks on the bits of floats: their lanes, and what they were made from.
+    mantissas: FxHashMap<Value, (Type, bits::Mantissas)>,
 }
 
 /// Gives the derivative, and the functions that it changed.
@@ -55,7 +58,7 @@ pub fn linearise(
     let (mut linear, mut touched) = (program.clone(), EntitySet::new());
     let storages = Storages::new(&mut linear, activity)?;
     for id in program.reached() {
-        let (source, (links, tangents, as_bytes)) = (&program.funcs[id], Default::default());
+        let (source, (links, tangents, as_bytes, mantissas)) = (&program.funcs[id], Default::default());
         let (b, cut_up, storages) =
             (Builder::new(&mut linear.funcs[id]), tangents::cut_up(source), &storages);
         let (mode, strict) = (boundary.mode, options.strict_fp);
@@ -72,6 +75,7 @@ pub fn linearise(
             tangents,
             cut_up,
             as_bytes,
+            mantissas,
         };
         let done = if id == Program::ROOT { this.root(boundary) } else { this.callee() };
         done.map_err(|reason| program.refuse(reason, this.b.loc))?;

@@ -17,6 +17,7 @@ const STACK_LIMIT: i64 = 16 << 10;
 /// Where shadows live, beyond what each allocation says for itself.
 pub struct Storages {
     pub globals: IndexMap<Symbol, Symbol>,
+    pub sided: SecondaryMap<Object, bool>,
     /// The objects whose shadows come from the primal's allocator: those that the caller may free,
     /// and those that share a free with one.
     like_primal: SecondaryMap<Object, bool>,
@@ -29,11 +30,13 @@ impl Storages {
     pub fn new(program: &mut Program, activity: &Activity) -> Result<Self, Refusal> {
         let mut this = Self {
             globals: IndexMap::new(),
+            sided: SecondaryMap::new(),
             like_primal: SecondaryMap::new(),
             measured: SecondaryMap::new(),
         };
         let objects = &activity.memory.points_to.objects;
         for (object, data) in objects {
+            this.sided[object] = activity.has_side_shadow(object);
             this.like_primal[object] = activity.shadows[object] == Shadow::Public;
             if let (Origin::Global(symbol), Shadow::Private) = (data.origin, activity.shadows[object]) {
                 let name = format!("{}.shadow", program.symbols[symbol].name);
@@ -49,7 +52,7 @@ impl Storages {
                 activity
                     .memory
                     .objects_of(id, func[inst].args[0])
-                    .filter(|&object| activity.shadows[object] != Shadow::None)
+                    .filter(|&object| activity.is_linked(object))
             };
             match func[inst].op {
                 Op::Free(_) => frees.push(shadowed().collect::<Vec<_>>()),
@@ -159,6 +162,6 @@ impl Lineariser<'_, '_> {
             this.b.inst(Op::Free(release), &[&[shadow], rest].concat(), &[]);
             Vec::new()
         };
-        self.through(data.args[0], free, |_| Vec::new());
+        self.through_link(data.args[0], free, |_| Vec::new());
     }
 }

@@ -82,7 +82,8 @@ impl Lineariser<'_, '_> {
             {
                 return Err(self.program.obstacles[&handle].clone());
             }
-            // Integer arithmetic. Where the bits only might be a float's, they are tested at run time.
+            _ if let Some(bits) = self.bit_trick(data, result) => tangent = bits,
+            // Other integer arithmetic. Where the bits only might be a float's, they are tested at run time.
             _ => {
                 let is_float = |&arg: &Value| matches!(self.source.made_by(arg), Some((Op::Cast(Cast::Bits), &[from])) if self.source.ty(from).is_float());
                 if active.iter().any(|&(k, _)| is_float(&data.args[k])) {

@@ -1,0 +1,88 @@
+//! Memory that the caller marked constant, but in which the program keeps active values.
+//!
+//! Models have scratch members and caches. Such memory gets a side shadow, looked up by address.
+//! Two constant pointers may be one, so a value that is stored through any may be read through all.
+
+use super::graph::{Edge, Flow, Node};
+use super::{Activity, Planes, Shadow};
+use crate::analysis::boundary::Boundary;
+use crate::analysis::points_to::{Object, Origin};
+use crate::ir::SymbolKind;
+
+/// How an object without a shadow of the caller's may overlap others.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Overlap {
+    #[default]
+    Never,
+    /// A variable whose address may be in any constant pointer.
+    Variable,
+    /// What a constant pointer points to.
+    Pointee,
+}
+
+impl Activity<'_> {
+    /// The nodes that hold all that is stored in pointees, and in variables.
+    fn pools(&self) -> [Node; 2] {
+        [self.graph.spare(0), self.graph.spare(1)]
+    }
+
+    pub(super) fn connect_constant_memory(&mut self, boundary: &Boundary) {
+        for (object, data) in &self.memory.points_to.objects {
+            self.overlaps[object] = match data.origin {
+                _ if self.shadows[object] == Shadow::Public => Overlap::Never,
+                Origin::Argument(k) if !boundary.inputs[k].exclusive => Overlap::Pointee,
+                Origin::Behind(..) => Overlap::Pointee,
+                Origin::Global(symbol)
+                    if let SymbolKind::Variable { exposed: true, .. } = self.program.symbols[symbol].kind =>
+                {
+                    Overlap::Variable
+                }
+                _ => Overlap::Never,
+            };
+        }
+        let [pointees, variables] = self.pools();
+        let mut edges = Vec::new();
+        for (cell, &object) in self.memory.cells.owners.iter().enumerate() {
+            let (into, from): (_, &[_]) = match self.overlaps[object] {
+                Overlap::Never => continue,
+                Overlap::Variable => (variables, &[pointees]),
+                Overlap::Pointee => (pointees, &[pointees, variables]),
+            };
+            let (cell, flow) = (self.graph.cell(cell), Flow::Move(Planes::FLOATS));
+            let moves = |edge: &&Edge| matches!(edge.flow, Flow::Move(_));
+            edges.extend(self.graph.arriving(cell).filter(moves).map(|&edge| Edge {
+                to: into,
+                flow,
+                ..edge
+            }));
+            let read = self.graph.leaving(cell).find(moves);
+            edges.extend(
+                read.into_iter()
+                    .flat_map(|&edge| from.iter().map(move |&from| Edge { from, to: cell, flow, ..edge })),
+            );
+        }
+        edges.into_iter().for_each(|edge| self.graph.add(edge));
+    }
+
+    /// The planes that are live in memory that may be the same as an object.
+    pub(super) fn overlapping_planes(&self, object: Object) -> Planes {
+        let overlaps = self.overlaps[object] != Overlap::Never;
+        self.pools().into_iter().filter(|_| overlaps).map(|pool| self.live(pool)).collect()
+    }
+
+    /// Whether an object's shadow is found by address where a pointer to it has no link. That
+    /// includes scratch memory for which the caller's shadow has a null pointer.
+    pub fn has_side_shadow(&self, object: Object) -> bool {
+        let is_scratch = |cell| {
+            let node = self.graph.cell(cell);
+            let carries = |node: Node| self.live(node).has_floats();
+            self.graph.arriving(node).any(|edge| carries(edge.from))
+                && self.graph.leaving(node).any(|edge| carries(edge.to))
+        };
+        match (self.shadows[object], self.memory.points_to.objects[object].origin) {
+            (Shadow::Side, _) => true,
+            (Shadow::Public, Origin::Behind(..)) => self.memory.cells.of(object).any(is_scratch),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Calls through pointers, which become a choice among direct calls:
+//!
+//! ```text
+//! p(x)   =>   if p == f { f(x) } else if p == g { g(x) } else { stop, or p(x) as unknown code }
+//! ```
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{Lifted, Lifter};
+use crate::analysis::points_to::{Origin, PointsTo};
+use crate::ir::*;
+use crate::llvm::bridge::Bridge;
+use crate::llvm::raw::Val;
+use crate::refusal::Reason;
+
+/// What becomes of a call of a function that the module does not have.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strangers {
+    /// It is unknown code, which no derivative may pass through.
+    Called,
+    /// The program stops.
+    Stop,
+}
+
+#[derive(Clone, Default)]
+struct Choice {
+    known: IndexSet<Val>,
+    /// Whether the pointer may come from outside the request.
+    open: bool,
+}
+
+/// What each indirect call is known to reach.
+#[derive(Default)]
+pub struct Callees(IndexMap<Val, Choice>);
+
+/// An indirect call, and its pointer in the lifted program.
+pub type Site = (Val, FuncId, Value);
+
+impl Callees {
+    /// Adds what the pointers of a lifted program may be. Says whether anything was new.
+    /// `stored` holds the functions that a pointer from outside may be.
+    pub fn extend(&mut self, program: &Program, bridge: &Bridge, sites: &[Site], stored: &[Val]) -> bool {
+        if sites.is_empty() {
+            return false;
+        }
+        let (points_to, mut grew) = (PointsTo::new(program), false);
+        for &(call, id, pointer) in sites {
+            let choice = self.0.entry(call).or_default();
+            let before = (choice.known.len(), choice.open);
+            let fits = |function: &Val| function.is_function() && function.value_type() == call.called_type();
+            for target in points_to.of(id, pointer) {
+                match points_to.objects[target.object].origin {
+                    Origin::Global(symbol) => choice.known.extend(Some(bridge.globals[symbol]).filter(fits)),
+                    Origin::Allocated(..) => {}
+                    Origin::Argument(_) | Origin::Behind(..) | Origin::World => choice.open = true,
+                }
+            }
+            choice.known.extend(stored.iter().copied().filter(|function| choice.open && fits(function)));
+            grew |= before != (choice.known.len(), choice.open);
+        }
+        grew
+    }
+
+    /// Whether stopping at strangers leaves each call that may meet one something else to call.
+    pub fn can_stop(&self) -> bool {
+        self.0.values().any(|choice| choice.open && !choice.known.is_empty())
+    }
+}
+
+impl Lifter<'_, '_, '_> {
+    pub(super) fn indirect_call(&mut self, call: Val) -> Lifted<Values> {
+        let pointer = self.one(call.callee())?;
+        self.shared.indirect.push((call, self.id, pointer));
+        let choice = self.shared.callees.0.get(&call).cloned().unwrap_or_default();
+        let may_call_stranger =
+            choice.open && (self.shared.strangers == Strangers::Called || choice.known.is_empty());
+        self.try_callees(call, pointer, &Vec::from_iter(choice.known), may_call_stranger)
+    }
+
+    fn try_callees(
+        &mut self,
+        call: Val,
+        pointer: Value,
+        callees: &[Val],
+        may_call_stranger: bool,
+    ) -> Lifted<Values> {
+        let Some((&callee, others)) = callees.split_first() else {
+            if may_call_stranger {
+                let obstacle = Reason::Unsupported(
+                    "a call through a pointer to a function that is not in this module".into(),
+                );
+                return self.opaque(call, Effect::Unknown, Some(obstacle));
+            }
+            self.b.inst(Op::Stop(Fault::UnknownCallee), &[], &[]);
+            return Ok(self.types(call.ty())?.into_iter().map(|ty| self.b.zero(ty)).collect());
+        };
+        let address = self.one(callee)?;
+        let is_callee = self.b.compare(Predicate::EQ, pointer, address);
+        let (outer, regions) = (self.b.region, [self.b.new_region(), self.b.new_region()]);
+        self.b.region = regions[0];
+        self.b[regions[0]].yields = self.direct_call(call, callee)?.into_vec();
+        self.b.region = regions[1];
+        self.b[regions[1]].yields = self.try_callees(call, pointer, others, may_call_stranger)?.into_vec();
+        self.b.region = outer;
+        Ok(self.b.control(Op::If, &[is_callee], &regions))
+    }
+}
