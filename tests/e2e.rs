@@ -6,7 +6,9 @@
 //! - `// stops: TEXT`: the program must fail, and print TEXT.
 //! - `// flags: FLAGS`: more arguments for the compiler, with paths relative to the program.
 
-use std::path::{Path, PathBuf};
+mod common;
+
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, Output};
 
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -16,7 +18,7 @@ use walkdir::WalkDir;
 const SECONDS: &str = "60";
 
 fn main() -> ExitCode {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e");
+    let root = common::repository("tests/e2e");
     let mut trials = Vec::new();
     for entry in WalkDir::new(&root).sort_by_file_name() {
         let source = entry.expect("tests/e2e is readable").into_path();
@@ -43,10 +45,7 @@ struct Case {
 impl Case {
     fn check(&self) -> Result<(), Failed> {
         let text = std::fs::read_to_string(&self.source)?;
-        let directive = |name: &str| -> Vec<&str> {
-            let comment = text.lines().map_while(|line| line.strip_prefix("//"));
-            comment.filter_map(|line| Some(line.trim().strip_prefix(name)?.trim())).collect()
-        };
+        let directive = |name| common::directives(&text, name);
         let scratch = tempfile::tempdir()?;
         let program = scratch.path().join("program");
 

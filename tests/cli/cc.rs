@@ -1,6 +1,6 @@
 //! `llgrad cc`, `llgrad c++` and `llgrad run` as stand-ins for clang.
 
-use crate::project::Project;
+use crate::common::Project;
 
 const SQUARE: &str = r#"
     #include <stdio.h>

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::project::Project;
+use crate::common::Project;
 
 const C: &str = r#"
     #include <math.h>

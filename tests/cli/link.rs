@@ -1,6 +1,6 @@
 //! Requests whose functions are in other source files and in static libraries.
 
-use crate::project::Project;
+use crate::common::Project;
 
 /// `outer` calls `inner`, which counts its calls in a static variable. Each file has its own `scale`.
 const SOURCES: &[(&str, &str)] = &[

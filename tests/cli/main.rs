@@ -1,7 +1,8 @@
 //! Runs the `llgrad` command as its users do.
 
 mod cc;
+#[path = "../common/mod.rs"]
+mod common;
 mod grad;
 mod link;
 mod opt;
-mod project;

@@ -1,6 +1,6 @@
 //! `llgrad opt`.
 
-use crate::project::Project;
+use crate::common::Project;
 
 const REQUEST: &str = r#"
     #include <stdio.h>
