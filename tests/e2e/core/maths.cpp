@@ -1,4 +1,5 @@
 // Every row of the table of partials to second order: double against differences, float against double.
+// flags: -Wno-absolute-value
 #include "core.hpp"
 
 #include <array>
