@@ -132,11 +132,14 @@ impl Generator {
     }
 
     pub(super) fn condition(&mut self, scope: &Scope) -> String {
-        match self.rng.u32(..8) {
-            0 => format!("({} && {})", self.condition(scope), self.condition(scope)),
-            1 => format!("({} || {})", self.condition(scope), self.condition(scope)),
-            2 => format!("{} % 2 == 0", self.natural(scope)),
-            3 => format!("{} > {}", self.natural(scope), self.rng.u32(..4)),
+        let first = self.comparison(scope);
+        if self.one_in(4) { format!("({first} {} {})", self.pick(&["&&", "||"]), self.comparison(scope)) } else { first }
+    }
+
+    fn comparison(&mut self, scope: &Scope) -> String {
+        match self.rng.u32(..6) {
+            0 => format!("{} % 2 == 0", self.natural(scope)),
+            1 => format!("{} > {}", self.natural(scope), self.rng.u32(..4)),
             _ => {
                 let (left, right) = (self.operand(scope), self.operand(scope));
                 format!("{left} {} {right} + {}", self.pick(&["<", ">"]), self.constant())
