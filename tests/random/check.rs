@@ -17,6 +17,7 @@ const MODES: &[Mode] = &[
     Mode { name: "forward", flags: "-DOUTER=forward", period: 1 },
     Mode { name: "reverse", flags: "-DOUTER=reverse", period: 1 },
     Mode { name: "save-everything", flags: "-DOUTER=reverse -fllgrad-save-everything", period: 1 },
+    Mode { name: "gradient-only", flags: "-DOUTER=gradient_only", period: 2 },
     Mode { name: "forward-over-forward", flags: "-DOUTER=forward -DINNER=forward", period: 8 },
     Mode { name: "forward-over-reverse", flags: "-DOUTER=forward -DINNER=reverse", period: 8 },
     Mode { name: "reverse-over-forward", flags: "-DOUTER=reverse -DINNER=forward", period: 8 },

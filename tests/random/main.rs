@@ -20,7 +20,7 @@ use check::Failure;
 use compile::BATCH;
 use generate::Program;
 
-const QUICK: Range<u64> = 0..4 * BATCH;
+const QUICK: Range<u64> = 0..7 * BATCH;
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("LLGRAD_SEEDS") else { return QUICK };
@@ -37,9 +37,10 @@ fn report(failure: &Failure) {
     let path = directory.join(format!("seed_{seed}.c"));
     std::fs::create_dir_all(directory).expect("the target directory is writable");
     std::fs::write(&path, compile::source(&[&failure.program])).expect("the target directory is writable");
-    let (command, path) = (failure.compiler().0.join(" "), path.display());
+    let commands = failure.compiler().commands(&path.to_string_lossy());
     println!("seed {seed}, {}: {}", failure.mode.name, failure.problem.trim_end());
-    println!("    {command} {path} -lm && ./a.out {seed}\n");
+    commands.iter().for_each(|words| println!("    {}", words.join(" ")));
+    println!("    ./a.out {seed}\n");
 }
 
 #[test]

@@ -1,4 +1,5 @@
-// Prints rows by llgrad. OUTER is `reverse` or `forward`; so is INNER, which asks for second derivatives.
+// Prints rows by llgrad. OUTER is `reverse`, `forward` or `gradient_only`. INNER, which is one of the
+// first two, asks for second derivatives.
 #include <llgrad.h>
 
 #define PASTE(a, b) a##b
@@ -6,28 +7,34 @@
 
 #ifndef INNER
 
-#define ARGUMENTS(shadow)                                                                        \
-  LLGRAD_DUP(call->memory, shadow), LLGRAD_DUP(call->memory + call->offset, shadow + call->offset), \
-      LLGRAD_CONST(call->constants), LLGRAD_CONST(call->n), LLGRAD_VALUE(&value)
+#define ARGUMENTS(DUP, shadow)                                                        \
+  DUP(call->memory, shadow), DUP(call->memory + call->offset, shadow + call->offset), \
+      LLGRAD_CONST(call->constants), LLGRAD_CONST(call->n)
 
-#define FIRST_reverse(f)                       \
-  llgrad_reverse(f, ARGUMENTS(call->weights)); \
+#define PRIMAL_ROWS                       \
+  row(call, "value", &value, 1);          \
+  row(call, "memory", call->memory, ALL); \
+  row(call, "constants", call->constants, LEN);
+
+#define FIRST_forward(f)                                                                             \
+  double value, tangent;                                                                             \
+  llgrad_forward(f, ARGUMENTS(LLGRAD_DUP, call->u), LLGRAD_VALUE(&value), LLGRAD_TANGENT(&tangent)); \
+  row(call, "tangent", &tangent, 1);                                                                 \
+  row(call, "memory tangents", call->u, ALL);                                                        \
+  PRIMAL_ROWS
+
+#define FIRST_reverse(f)                                                         \
+  double value;                                                                  \
+  llgrad_reverse(f, ARGUMENTS(LLGRAD_DUP, call->weights), LLGRAD_VALUE(&value)); \
+  row(call, "gradient", call->weights, ALL);                                     \
+  PRIMAL_ROWS
+
+#define FIRST_gradient_only(f)                                     \
+  llgrad_reverse(f, ARGUMENTS(LLGRAD_DUP_NO_NEED, call->weights)); \
   row(call, "gradient", call->weights, ALL);
 
-#define FIRST_forward(f)                                           \
-  double tangent;                                                  \
-  llgrad_forward(f, ARGUMENTS(call->u), LLGRAD_TANGENT(&tangent)); \
-  row(call, "tangent", &tangent, 1);                               \
-  row(call, "memory tangents", call->u, ALL);
-
-#define DEFINE_RUN(seed, offset)                  \
-  static void run_##seed(Call *call) {            \
-    double value;                                 \
-    BY_MODE(FIRST_, OUTER)(f_##seed)              \
-    row(call, "value", &value, 1);                \
-    row(call, "memory", call->memory, ALL);       \
-    row(call, "constants", call->constants, LEN); \
-  }
+#define DEFINE_RUN(seed, offset) \
+  static void run_##seed(Call *call) { BY_MODE(FIRST_, OUTER)(f_##seed) }
 
 #else
 

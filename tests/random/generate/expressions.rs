@@ -133,7 +133,11 @@ impl Generator {
 
     pub(super) fn condition(&mut self, scope: &Scope) -> String {
         let first = self.comparison(scope);
-        if self.one_in(4) { format!("({first} {} {})", self.pick(&["&&", "||"]), self.comparison(scope)) } else { first }
+        if self.one_in(4) {
+            format!("({first} {} {})", self.pick(&["&&", "||"]), self.comparison(scope))
+        } else {
+            first
+        }
     }
 
     fn comparison(&mut self, scope: &Scope) -> String {

@@ -45,7 +45,9 @@ impl Program {
         let mut scope = Scope::of_function(&["x", "out"], "c");
         let fixed_size = if g.one_in(5) { format!("n = {};\n", g.rng.usize(2..LEN - 1)) } else { "".into() };
         let body = g.body(&mut scope, usize::MAX);
-        let head = format!("static real f_{seed}(real *x, real *out, const real *c, long n)");
+        let only = if offset == LEN { g.pick(&["", "__restrict "]) } else { "" };
+        let head =
+            format!("static real f_{seed}(real *{only}x, real *{only}out, const real *{only}c, long n)");
         let text = format!("{types}{}{head} {{\n{fixed_size}{body}}}\n", g.definitions);
         Self { seed, text, offset, has_floats }
     }
