@@ -33,8 +33,9 @@
   llgrad_reverse(f, ARGUMENTS(LLGRAD_DUP_NO_NEED, call->weights)); \
   row(call, "gradient", call->weights, ALL);
 
+// Out of line, or clang merges the requests of a batch, and no program alone repeats a failure.
 #define DEFINE_RUN(seed, offset) \
-  static void run_##seed(Call *call) { BY_MODE(FIRST_, OUTER)(f_##seed) }
+  static __attribute__((noinline)) void run_##seed(Call *call) { BY_MODE(FIRST_, OUTER)(f_##seed) }
 
 #else
 
@@ -65,7 +66,7 @@
     BY_MODE(SLOPE_, INNER)(objective_##seed)                                                   \
     return slope;                                                                              \
   }                                                                                            \
-  static void run_##seed(const Call *call) {                                                   \
+  static __attribute__((noinline)) void run_##seed(const Call *call) {                         \
     Call copy = *call;                                                                         \
     const double *constants = call->constants;                                                 \
     BY_MODE(SECOND_, OUTER)(slope_##seed)                                                      \

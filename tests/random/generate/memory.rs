@@ -131,7 +131,8 @@ impl Generator {
              for (long {round} = 0; {round} < 3; {round}++) {{
              {each} {a}[{i} * n + {j}] = {entry};
              {each} {{\n{b}[{i} * n + {j}] = 0;
-             for (long {k} = 0; {k} < n; {k}++) {b}[{i} * n + {j}] += 0.2 * {a}[{i} * n + {k}] * {a}[{k} * n + {j}];
+             for (long {k} = 0; {k} < n; {k}++) {{
+             {b}[{i} * n + {j}] += 0.2 * {a}[{i} * n + {k}] * {a}[{k} * n + {j}];\n}}
              }}\n{body}{end}}}\n}}"
         )
     }
