@@ -9,7 +9,7 @@ use crate::rows::Rows;
 use crate::text::render;
 
 /// Consecutive seeds share their compiler flags, and so can share a file, in groups of this many.
-pub const BATCH: u64 = 8;
+pub const BATCH: u64 = 5;
 /// The flags of each batch in turn, and whether clang optimises, and so vectorises, before llgrad runs.
 const LEVELS: &[(&str, bool)] = &[
     ("-O2", false),

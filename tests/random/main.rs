@@ -20,6 +20,7 @@ use check::Failure;
 use compile::BATCH;
 use generate::Program;
 
+/// One batch for each set of compiler flags.
 const QUICK: Range<u64> = 0..7 * BATCH;
 
 fn seeds() -> Range<u64> {
