@@ -167,6 +167,12 @@ impl Graph {
                 .map(|cell| first_cell + cell)
         };
         let floats = |value: Value| Planes::declared(func.ty(value)) & Planes::FLOATS;
+        // The source's own types, where it gives them, spare the planes that cannot be there.
+        let tagged = |access: &Access| match access.tag {
+            // Programs do read floats as integers.
+            Tag::Any | Tag::Int => all,
+            tag => Flow::Move(Planes::tagged(tag)),
+        };
         match &data.op {
             op if moves_bytes(func, data) => moved_arguments(op).for_each(|k| add(arg(k), result(), all)),
             Op::If | Op::For | Op::While | Op::Call { .. } => {
@@ -188,8 +194,8 @@ impl Graph {
             Op::Offset { .. } => {
                 add(arg(usize::from(func.is_zero(data.args[0]))), result(), Flow::Move(Planes::LINK))
             }
-            Op::Load(_) => touched().for_each(|cell| add(cell, result(), all)),
-            Op::Store(_) => touched().for_each(|cell| add(arg(1), cell, all)),
+            Op::Load(access) => touched().for_each(|cell| add(cell, result(), tagged(access))),
+            Op::Store(access) => touched().for_each(|cell| add(arg(1), cell, tagged(access))),
             Op::Copy { .. } => {
                 let touch = touch.as_ref().expect("a copy touches memory");
                 for piece in memory.cells.pieces(touch) {

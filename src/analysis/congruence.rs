@@ -39,6 +39,9 @@ impl Congruence {
     }
 
     pub fn plus(self, other: Self) -> Self {
+        if other == Self::ZERO && self.offset.unsigned_abs() < 1 << 48 {
+            return self;
+        }
         let ((a, s), (b, t)) = (self.parts(), other.parts());
         Self::new(a + b, gcd(s, t))
     }
@@ -54,6 +57,9 @@ impl Congruence {
 
     /// The least that covers both.
     pub fn join(self, other: Self) -> Self {
+        if self == other || self == Self::ANY {
+            return self;
+        }
         let ((a, s), (b, t)) = (self.parts(), other.parts());
         Self::new(a, gcd(gcd(s, t), a - b))
     }

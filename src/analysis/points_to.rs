@@ -342,10 +342,11 @@ impl Solver<'_> {
                 };
                 result.0 = base.to_vec();
             }
+            Op::Load(access) if is_number(*access) => {}
             Op::Load(access) => {
                 let ty = func.ty(data.results[0]);
                 for from in self.result.accessed(id, data.args[0], *access) {
-                    if !ty.is_float() && ty.size() >= 8 && matches!(access.tag, Tag::Any | Tag::Pointer) {
+                    if !ty.is_float() && ty.size() >= 8 && access.tag != Tag::Int {
                         words(ty).for_each(|word| self.reveal(from.object, from.at.plus(word)));
                     }
                     result.0.extend(
@@ -354,7 +355,8 @@ impl Solver<'_> {
                 }
             }
             Op::Store(access) => {
-                let stored = targets(self, 1);
+                // What the source calls a number is no address, whatever memory it was loaded from.
+                let stored = if is_number(*access) { Targets::new() } else { targets(self, 1) };
                 for to in self.result.accessed(id, data.args[0], *access) {
                     words(func.ty(data.args[1]))
                         .for_each(|word| self.write(to.object, to.at.plus(word), &stored));
@@ -447,6 +449,10 @@ impl Solver<'_> {
             globals(&|kind| matches!(kind, SymbolKind::Variable { local, .. } if calls_back || !local));
         self.escape(&exposed);
     }
+}
+
+fn is_number(access: Access) -> bool {
+    matches!(access.tag, Tag::Float(_))
 }
 
 /// The offsets at which a value may hold an address.

@@ -23,6 +23,10 @@ pub fn run(job: &Job, build: &Build) -> Result<()> {
     if inputs.iter().any(Input::is_pending) {
         job.args = resolve(&job.args, &inputs, build)?;
     }
+    // Derivatives call routines that their primal did not, wherever the user put `-lm`.
+    if !["-r", "-nostdlib", "-nodefaultlibs"].iter().any(|flag| job.has(flag)) {
+        job.args.extend(["--push-state", "--as-needed", "-lm", "--pop-state"].map(String::from));
+    }
     job.run(build.verbose)?;
     // The result of a partial link holds more code than any unit that it inherited.
     match search::values(&job.args, "-o").last() {

@@ -15,6 +15,17 @@ pub enum Float {
 impl Float {
     pub const ALL: [Self; 6] = [Self::Half, Self::Brain, Self::Single, Self::Double, Self::X87, Self::Quad];
 
+    /// The width of the fraction, for the kinds that fit a word.
+    pub fn mantissa_bits(self) -> Option<u32> {
+        match self {
+            Self::Half => Some(10),
+            Self::Brain => Some(7),
+            Self::Single => Some(23),
+            Self::Double => Some(52),
+            Self::X87 | Self::Quad => None,
+        }
+    }
+
     pub fn bits(self) -> u32 {
         match self {
             Self::Half | Self::Brain => 16,

@@ -3,6 +3,7 @@
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use llvm_sys::comdat::LLVMSetComdat;
+use llvm_sys::core::{LLVMGetFunctionCallConv, LLVMSetInstructionCallConv};
 
 use super::raw::{Linkage, Mod, Val};
 use crate::rules::library::plain_name;
@@ -57,10 +58,7 @@ fn model_name(function: Val) -> String {
 
 /// The modules of models that stand for some of these functions, each with those functions.
 pub fn models<'ctx>(module: &Module<'ctx>, functions: &[Val]) -> Vec<(Module<'ctx>, Vec<Val>)> {
-    let from_library = |function: &&Val| {
-        function.is_function()
-            && (function.is_declaration() || plain_name(&function.name()) != function.name())
-    };
+    let from_library = |function: &&Val| function.is_function() && function.is_declaration();
     let mut found = Vec::new();
     for (start, bitcode) in MODELS {
         let mut wanted: Vec<_> = functions
@@ -94,14 +92,25 @@ pub fn add_models(module: &Module, functions: &[Val]) -> Result<(), String> {
         link(module, models)?;
         for function in modelled {
             let model = raw.function(&model_name(function)).expect("the models are linked");
-            for call in function.users().filter(|user| user.is_call() && user.callee() == function) {
-                call.set_operand(call.operands().count() - 1, model);
-            }
+            function
+                .users()
+                .filter(|user| user.is_call() && user.callee() == function)
+                .for_each(|call| redirect(call, model));
         }
     }
-    // The models call Rust's allocator by its plain names.
-    for function in raw.functions().filter(|function| plain_name(&function.name()) != function.name()) {
-        raw.function(plain_name(&function.name())).into_iter().for_each(|plain| plain.replace_uses(function));
+    // The models call Rust's allocator by its plain names, which are mangled as the one they stand for.
+    let names = functions.iter().map(|function| function.name());
+    for prefix in names.filter_map(|name| name.strip_suffix("14___rust_realloc").map(str::to_owned)) {
+        for plain in ["__rust_alloc", "__rust_dealloc"].into_iter().filter_map(|name| raw.function(name)) {
+            let mangled =
+                raw.declare(&format!("{prefix}{}_{}", plain.name().len(), plain.name()), plain.value_type());
+            plain.users().for_each(|call| redirect(call, mangled));
+        }
     }
     Ok(())
+}
+
+fn redirect(call: Val, callee: Val) {
+    call.set_operand(call.operands().count() - 1, callee);
+    unsafe { LLVMSetInstructionCallConv(call.0, LLVMGetFunctionCallConv(callee.0)) };
 }

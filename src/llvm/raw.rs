@@ -5,6 +5,8 @@
 
 use std::ffi::{CStr, CString, c_char};
 use std::iter::successors;
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use inkwell::module::Module;
 use llvm_sys::core::*;
@@ -15,6 +17,8 @@ pub use llvm_sys::{
 };
 
 use crate::refusal::{Location, SourcePoint};
+
+static WORKING_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
 
 /// The name of an unnamed value.
 pub const NO_NAME: *const c_char = c"".as_ptr();
@@ -503,7 +507,10 @@ impl Val {
     pub fn location(self) -> Location {
         let mut length = 0;
         let source = unsafe {
-            let file = text(LLVMGetDebugLocFilename(self.0, &mut length), length as usize);
+            let name = text(LLVMGetDebugLocFilename(self.0, &mut length), length as usize);
+            let folder = text(LLVMGetDebugLocDirectory(self.0, &mut length), length as usize);
+            let path = std::path::Path::new(&folder).join(name);
+            let file = path.strip_prefix(&*WORKING_FOLDER).unwrap_or(&path).to_string_lossy().into_owned();
             SourcePoint { file, line: LLVMGetDebugLocLine(self.0), column: LLVMGetDebugLocColumn(self.0) }
         };
         Location { function: self.block().function().name(), source: (source.line != 0).then_some(source) }

@@ -33,7 +33,7 @@ pub fn stencils(func: &mut Func) {
             Some((stencils, rivals)) if rivals.is_empty() => gather(b, inst, stencils),
             Some((_, rivals)) => {
                 let tests: Vec<_> =
-                    rivals.into_iter().map(|(one, other)| are_apart(b, inst, one, other)).collect();
+                    rivals.into_iter().map(|[one, other]| are_apart(b, inst, one, other)).collect();
                 let apart = b.all(tests);
                 b.version(inst, apart, |b, copy| {
                     gather(b, copy, find(b, copy).expect("the copy is alike").0)
@@ -44,7 +44,7 @@ pub fn stencils(func: &mut Func) {
 }
 
 /// The stencils of a loop, and the pairs of accesses that must not meet if they are to be delayed.
-fn find(func: &Func, inst: Inst) -> Option<(Vec<Stencil>, Vec<(Inst, Inst)>)> {
+fn find(func: &Func, inst: Inst) -> Option<(Vec<Stencil>, Vec<[Inst; 2]>)> {
     let body = func[inst].regions[0];
     let mut accesses = Vec::new();
     for &inner in &func[body].insts {
@@ -87,7 +87,7 @@ fn find(func: &Func, inst: Inst) -> Option<(Vec<Stencil>, Vec<(Inst, Inst)>)> {
                 && (func[other.inst].reads.overlaps(place) || func[other.inst].writes.overlaps(place))
         }) {
             other.step?;
-            rivals.extend(stencil.iter().map(|members| (members[0], other.inst)));
+            rivals.extend(stencil.iter().map(|members| [members[0], other.inst]));
         }
         stencils.push(stencil);
     }

@@ -215,6 +215,8 @@ fn effect(name: &str) -> Option<Effect> {
         "sprintf" | "snprintf" | "vsnprintf" | "strcpy" | "strncpy" | "strcat" | "rand_r" | "time"
         | "gettimeofday" => Effect::Write(0),
         "clock_gettime" => Effect::Write(1),
+        "strtod" | "strtof" | "strtold" | "strtol" | "strtoul" | "strtoll" | "strtoull" => Effect::Write(1),
+        "__errno_location" | "__ctype_b_loc" | "toupper" | "tolower" => Effect::Observe,
         "llgrad_enter" | "llgrad_leave" => Effect::TapeScope,
         _ if name.starts_with("_ZNKSt8__detail20_Prime_rehash_policy") => Effect::Write(0),
         _ if STREAMS.iter().any(|prefix| name.starts_with(prefix)) => Effect::Observe,

@@ -13,12 +13,12 @@ use crate::llvm::bridge::Bridge;
 use crate::llvm::raw::Val;
 use crate::refusal::Reason;
 
-/// What becomes of a call of a function that the module does not have.
+/// What becomes of a call through a pointer from outside the request.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Strangers {
     /// It is unknown code, which no derivative may pass through.
     Called,
-    /// The program stops.
+    /// It is compared with each function that it could be, and the program stops if it is none.
     Stop,
 }
 
@@ -61,9 +61,10 @@ impl Callees {
         grew
     }
 
-    /// Whether stopping at strangers leaves each call that may meet one something else to call.
-    pub fn can_stop(&self) -> bool {
-        self.0.values().any(|choice| choice.open && !choice.known.is_empty())
+    /// Whether a pointer from outside may be one of these functions.
+    pub fn may_be_any(&self, stored: &[Val]) -> bool {
+        let fits = |call: &Val| stored.iter().any(|function| function.value_type() == call.called_type());
+        self.0.iter().any(|(call, choice)| choice.open && fits(call))
     }
 }
 

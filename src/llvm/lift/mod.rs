@@ -84,8 +84,13 @@ pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift
         shared.func(root);
         shared.lift_pending()?;
         let Shared { program, bridge, indirect, .. } = shared;
-        if !callees.extend(&program, &bridge, &indirect, &stored) {
-            return Ok(Lift { program, bridge, can_stop: callees.can_stop() });
+        if !callees.extend(
+            &program,
+            &bridge,
+            &indirect,
+            if strangers == Strangers::Stop { &stored } else { &[] },
+        ) {
+            return Ok(Lift { program, bridge, can_stop: callees.may_be_any(&stored) });
         }
     }
 }

@@ -133,6 +133,7 @@ impl Lowerer<'_, '_> {
             Release::Now(symbol) => {
                 let deallocator = self.shared.global(symbol);
                 let call = self.emit.call(deallocator, args);
+                unsafe { LLVMSetInstructionCallConv(call.0, LLVMGetFunctionCallConv(deallocator.0)) };
                 if deallocator.has_attribute(Slot::Function, "nobuiltin") {
                     call.add_attribute(Slot::Function, "builtin", 0);
                 }

@@ -257,7 +257,10 @@ impl Lineariser<'_, '_> {
         let halves = [(true, run.to.is_linked() && !(floats && self.mode == Mode::Forward)), (false, floats)];
         for (link, _) in halves.into_iter().filter(|half| half.1) {
             let place = self.shadow_place(&data.writes, run.to, link);
-            let from_place = self.shadow_place(&data.reads, run.from, link);
+            let from_place = match self.mode {
+                Mode::Forward => self.activity.memory.shadow(&data.reads, &[Half::Link, Half::Tangent]),
+                Mode::Reverse => self.shadow_place(&data.reads, run.from, link),
+            };
             let constant = |this: &mut Self| {
                 match data.op {
                     Op::Copy { .. } if run.to.mirrors() => {

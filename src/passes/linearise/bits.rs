@@ -12,22 +12,12 @@ use crate::ir::*;
 /// For each float that some bits were made from, whether its mantissa is still in them.
 pub type Mantissas = IndexMap<Value, Value>;
 
-fn mantissa_bits(kind: Float) -> Option<u32> {
-    match kind {
-        Float::Half => Some(10),
-        Float::Brain => Some(7),
-        Float::Single => Some(23),
-        Float::Double => Some(52),
-        Float::X87 | Float::Quad => None,
-    }
-}
-
 impl Lineariser<'_, '_> {
     /// The tangent of `result`, if its operation has a rule.
     pub(super) fn bit_trick(&mut self, data: &InstData, result: Value) -> Option<Value> {
         let (ty, role) = self.tangent_shape(result);
         let (Op::Int(op, _), Some(kind)) = (&data.op, role.lanes()) else { return None };
-        let (floats, mantissa) = (ty.as_lanes_of(kind)?, mantissa_bits(kind)?);
+        let (floats, mantissa) = (ty.as_lanes_of(kind)?, kind.mantissa_bits()?);
         let (ints, same_lanes) = (floats.as_ints(), floats.lanes == ty.lanes);
         let [mut first, second] = [0, 1].map(|k| self.mantissas_in(data.args[k], ints));
         let mut mantissas = match op {
