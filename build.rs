@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// The models keep their source's shape, so that no equality test folds before they are lifted.
-const AS_WRITTEN: &[&str] = &["-Xclang", "-disable-llvm-passes"];
+const AS_WRITTEN: &[&str] = &["-Xclang", "-disable-llvm-passes", "-Xclang", "-mno-constructor-aliases"];
 /// Leaves out the module flags, which must be the user's.
 const NEUTRAL: &[&str] =
     &["-fno-pic", "-fno-direct-access-external-data", "-fno-asynchronous-unwind-tables", "-fno-ident"];

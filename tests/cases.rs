@@ -11,18 +11,8 @@ const EXPECTED: &str = include_str!("cases/expected.tsv");
 
 /// The cases that llgrad cannot differentiate, and what it says about each.
 const REFUSED: &[(&str, &str)] = &[
-    ("eigen_fixed_inverse", "inline assembly"),
-    ("goto_irreducible", "a computed goto"),
-    ("hashmap_accumulate", "`syscall`, which has no body"),
-    ("newton_array_by_value", "cannot differentiate"),
-    ("qsort_callback", "`qsort`, which has no body"),
-    ("simd_intrinsics", "`llvm.x86.sse2.max.pd`"),
-    ("std_function_compose", "a call through a function pointer"),
-    ("strings_on_the_side", "_M_create"),
-    ("union_bit_tricks", "integer arithmetic on the bits"),
-    ("unordered_map_string", "_Prime_rehash_policy"),
-    ("variant_visit", "_M_create"),
-    ("virtual_dispatch", "a call through a function pointer"),
+    ("hashmap_accumulate", "what the pointers of this function point to"),
+    ("std_function_compose", "cannot tell which bytes"),
 ];
 
 fn main() -> ExitCode {

@@ -123,6 +123,8 @@ void *MODEL(bsearch)(const void *key, const void *base, size_t count, size_t siz
     return x >= 0 ? __builtin_complex(root, y / (2 * root)) : __builtin_complex(y / (2 * side), side); \
   }                                                                                                   \
   T _Complex MODEL(cpow##f)(T _Complex z, T _Complex power) {                                         \
+    if (z == 0 && (power == 1 || power == 2))                                                         \
+      return power == 1 ? z : MODEL(__mul##c##c3)(__real__ z, __imag__ z, __real__ z, __imag__ z);    \
     T _Complex logarithm = MODEL(clog##f)(z);                                                         \
     T size = pow##f(MODEL(cabs##f)(z), __real__ power) * exp##f(-__imag__ power * __imag__ logarithm); \
     T angle = __real__ power * __imag__ logarithm + (size > 0 ? __imag__ power * __real__ logarithm : 0); \

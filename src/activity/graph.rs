@@ -1,6 +1,7 @@
 //! How planes flow between the values and the cells of a program.
 
 use super::Planes;
+use crate::analysis::affine::Affine;
 use crate::analysis::cells::{Cell, Touch};
 use crate::analysis::places::Memory;
 use crate::analysis::points_to::{PointsTo, is_distance};
@@ -44,12 +45,13 @@ pub struct Graph {
 /// Whether an operation only moves whole bytes about, and so moves their derivatives likewise.
 pub fn moves_bytes(func: &Func, data: &InstData) -> bool {
     /// The bytes that may be other than zero, one bit each.
-    fn occupied(func: &Func, value: Value) -> u64 {
+    fn occupied(func: &Func, value: Value, depth: u32) -> u64 {
+        let occupied = |func, value| occupied(func, value, depth - 1);
         let all = |value| u64::MAX >> 64u64.saturating_sub(func.ty(value).element().size());
         let bytes = |bits: Value| {
             func.as_int(bits).filter(|bits| (0..512).contains(bits) && bits % 8 == 0).map(|bits| bits / 8)
         };
-        let known = match (func.as_int(value), func.made_by(value)) {
+        let known = match (func.as_int(value), func.made_by(value).filter(|_| depth > 0)) {
             (Some(number), _) => Some(
                 (0..64)
                     .filter(|byte| number >> (byte * 8).min(63) & 0xff != 0)
@@ -77,10 +79,15 @@ pub fn moves_bytes(func: &Func, data: &InstData) -> bool {
         Op::Int(IntOp::And, _) => {
             matches!(constant(), Some(0xffff_ffff | -0x1_0000_0000)) && !is_one_float(data.args[0])
         }
-        Op::Int(IntOp::Or, _) => occupied(func, data.args[0]) & occupied(func, data.args[1]) == 0,
+        Op::Int(IntOp::Or, _) => occupied(func, data.args[0], 10) & occupied(func, data.args[1], 10) == 0,
         Op::Select | Op::Freeze | Op::Extract | Op::Insert | Op::Shuffle(_) => true,
         _ => false,
     }
+}
+
+/// Whether an integer is the bits of a float.
+pub fn is_float_bits(func: &Func, value: Value) -> bool {
+    matches!(func.made_by(value), Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).is_float())
 }
 
 /// The positions of the arguments whose bytes such an operation moves.
@@ -183,6 +190,12 @@ impl Graph {
                 (0..data.args.len()).for_each(|k| {
                     add(arg(k), result(), Flow::Convert(floats(data.args[k]), floats(data.results[0])))
                 });
+            }
+            // As in a fast logarithm. Only the exponent would be constant between jumps.
+            Op::Cast(Cast::SIntToFloat | Cast::UIntToFloat)
+                if Affine::of(func, data.args[0]).terms.keys().any(|&term| is_float_bits(func, term)) =>
+            {
+                add(arg(0), result(), Flow::Convert(Planes::FLOATS, floats(data.results[0])));
             }
             Op::Int(..) if is_distance(func, data) => {}
             Op::Int(IntOp::Add | IntOp::Sub | IntOp::And | IntOp::Or | IntOp::Xor, _) => {

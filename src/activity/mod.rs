@@ -13,7 +13,7 @@ use cranelift_entity::SecondaryMap;
 
 use self::constant::Overlap;
 use self::graph::{Direction, Edge, Flow, Graph, Node};
-pub use self::graph::{moved_arguments, moves_bytes};
+pub use self::graph::{is_float_bits, moved_arguments, moves_bytes};
 use self::kinds::Kinds;
 pub use self::planes::Planes;
 use crate::analysis::boundary::Boundary;
@@ -194,6 +194,12 @@ impl<'a> Activity<'a> {
                 Origin::Allocated(..) => Shadow::Private,
                 Origin::Global(symbol) => match self.program.symbols[symbol].kind {
                     SymbolKind::Variable { size: 0, .. } => Shadow::Side,
+                    // A constant table has no shadow in which to keep a link.
+                    SymbolKind::Variable { .. }
+                        if self.program.symbols.values().any(|table| table.lists(symbol)) =>
+                    {
+                        Shadow::Side
+                    }
                     SymbolKind::Variable { .. } => Shadow::Private,
                     _ => continue,
                 },
@@ -240,6 +246,13 @@ impl<'a> Activity<'a> {
         }
         let as_links = |nodes: Vec<Node>| nodes.into_iter().map(|node| (node, Planes::LINK)).collect();
         (as_links(sources), as_links(sinks))
+    }
+
+    /// Whether an object is one of the caller's, with a shadow in which they expect seeds or adjoints.
+    pub fn holds_callers_floats(&self, object: Object) -> bool {
+        let is_callers = !matches!(self.memory.points_to.objects[object].origin, Origin::Allocated(..));
+        let has_floats = |cell| self.kinds.of(self.graph.cell(cell)).has_floats();
+        is_callers && self.shadows[object] == Shadow::Public && self.memory.cells.of(object).any(has_floats)
     }
 
     /// Whether pointers to an object have links.

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 
-use super::congruence::{gcd, lcm};
+use super::congruence::{Congruence, gcd, lcm};
 use super::points_to::{Object, Pointer, PointsTo, Targets};
 use crate::ir::{Func, FuncId, Inst, Op, Program};
 
@@ -24,6 +24,8 @@ struct Layout {
     /// Where each cell but the first starts.
     cuts: Vec<i64>,
     first: Cell,
+    /// Where loads and stores of floats start, by their size.
+    floats: Vec<(u64, Congruence)>,
 }
 
 pub struct Cells {
@@ -68,6 +70,21 @@ impl Cells {
         for (id, func, inst) in program.insts() {
             let Some(touch) = Touch::of(points_to, id, func, inst) else { continue };
             touch.pointers().for_each(|pointer| _ = this.fold(pointer.object, pointer.at.stride));
+            let moved = func[inst]
+                .results
+                .iter()
+                .chain(func[inst].args.get(1))
+                .map(|&value| func.ty(value).element())
+                .find(|ty| ty.is_float());
+            for (ty, pointer) in
+                moved.into_iter().flat_map(|ty| touch.at.iter().map(move |pointer| (ty, pointer)))
+            {
+                let floats = &mut this.layouts[pointer.object].floats;
+                match floats.iter_mut().find(|known| known.0 == ty.stride()) {
+                    Some(known) => known.1 = known.1.join(pointer.at),
+                    None => floats.push((ty.stride(), pointer.at)),
+                }
+            }
             let element = match func[inst].op {
                 Op::Copy { access, .. } => {
                     points_to.number(id, func[inst].args[2]).divisor().max(access.align.min(8).into())
@@ -159,6 +176,16 @@ impl Cells {
         let run =
             if layout.cuts.is_empty() { i64::MAX / 2 } else { layout.cuts.get(index).unwrap_or(&end) - at };
         (layout.first + index, run)
+    }
+
+    /// Whether floats of some size are known to lie at odd distances from the start of a copy.
+    pub fn is_skewed(&self, touch: &Touch, size: u64) -> bool {
+        touch.pointers().any(|pointer| {
+            let starts = self.layouts[pointer.object].floats.iter().filter(|known| known.0 == size);
+            starts
+                .map(|known| known.1.minus(pointer.at))
+                .any(|apart| apart != Congruence::ANY && apart.divisor() % size as i64 != 0)
+        })
     }
 
     pub fn at(&self, pointer: Pointer, by: i64) -> Cell {

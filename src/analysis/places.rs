@@ -5,11 +5,13 @@
 //! own type information tells apart. Each class has two more beside it, for its shadow.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::boundary::Boundary;
 use super::cells::{Cell, Cells, Touch};
 use super::points_to::{Object, Origin, PointsTo};
 use crate::ir::*;
+use crate::refusal::Refusal;
 
 /// Which of a class and its shadows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +29,8 @@ pub struct Memory {
     pub cells: Cells,
     /// The objects that other pointers of the caller, or unknown code, may reach.
     shared: SecondaryMap<Object, bool>,
+    /// The cells that hold different types in turn, as a workspace may.
+    reused: FxHashSet<Cell>,
     /// The exclusive arguments that are only read. Two may be one array, with one shadow.
     read_only: Classes,
 }
@@ -40,10 +44,23 @@ fn shared_classes(tag: Tag) -> std::ops::Range<usize> {
     }
 }
 
+fn reused_cells(program: &Program, points_to: &PointsTo, cells: &Cells) -> FxHashSet<Cell> {
+    let (mut first_seen, mut reused) = (FxHashMap::default(), FxHashSet::default());
+    for (id, func, inst) in program.insts() {
+        if let Op::Load(Access { tag, .. }) | Op::Store(Access { tag, .. }) = func[inst].op
+            && let Some(touch) = Touch::of(points_to, id, func, inst).filter(|_| tag != Tag::Any)
+        {
+            let touched = cells.touched(&touch, &touch.at).into_iter();
+            reused.extend(touched.filter(|&cell| *first_seen.entry(cell).or_insert(tag) != tag));
+        }
+    }
+    reused
+}
+
 impl Memory {
     /// Analyses a program, and fills in its `reads`, `writes` and `visible`.
-    pub fn annotate(program: &mut Program, boundary: &Boundary) -> Self {
-        let points_to = PointsTo::new(program);
+    pub fn annotate(program: &mut Program, boundary: &Boundary) -> Result<Self, Refusal> {
+        let points_to = PointsTo::new(program)?;
         let cells = Cells::new(program, &points_to);
         let is_root = |(object, data): (Object, &super::points_to::ObjectData)| match data.origin {
             Origin::Allocated(..) => None,
@@ -72,7 +89,8 @@ impl Memory {
                 _ => true,
             };
         }
-        let mut this = Self { points_to, cells, shared, read_only: Classes::default() };
+        let reused = reused_cells(program, &points_to, &cells);
+        let mut this = Self { points_to, cells, shared, reused, read_only: Classes::default() };
 
         let places: Vec<_> =
             program.insts().map(|(id, func, inst)| (id, inst, this.touched_by(id, func, inst))).collect();
@@ -88,13 +106,13 @@ impl Memory {
                 this.read_only.insert(class);
             }
         }
-        this
+        Ok(this)
     }
 
     fn place(&self, cells: impl IntoIterator<Item = Cell>, tag: Tag) -> Place {
         let classes = |cell: Cell| {
             if self.shared[self.cells.owners[cell]] {
-                shared_classes(tag)
+                shared_classes(if self.reused.contains(&cell) { Tag::Any } else { tag })
             } else {
                 SHARED + cell..SHARED + cell + 1
             }

@@ -275,14 +275,18 @@ impl Func {
         self[inst].results = masked(&self[inst].results, &kept);
     }
 
-    /// Replaces the uses of values. A replacement may itself be replaced.
-    pub fn substitute(&mut self, map: &FxHashMap<Value, Value>) {
-        let args = self.insts.values_mut().flat_map(|inst| &mut inst.args);
-        for value in args.chain(self.regions.values_mut().flat_map(|region| &mut region.yields)) {
+    /// Replaces the uses of values in a region and those within it. A replacement may itself be replaced.
+    pub fn substitute(&mut self, region: Region, map: &FxHashMap<Value, Value>) {
+        let follow = |value: &mut Value| {
             while let Some(&new) = map.get(value) {
                 *value = new;
             }
+        };
+        for inst in self[region].insts.clone() {
+            self[inst].args.iter_mut().for_each(follow);
+            self[inst].regions.clone().into_iter().for_each(|inner| self.substitute(inner, map));
         }
+        self[region].yields.iter_mut().for_each(follow);
     }
 }
 

@@ -302,6 +302,7 @@ pub enum Effect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fault {
     CaughtInside,
+    BufferReplaced,
     UnknownCallee,
     FloatBits,
     UnknownLanes,
@@ -312,6 +313,9 @@ impl Fault {
     pub fn message(self) -> &'static str {
         match self {
             Self::CaughtInside => "an exception was caught inside the function; catch it outside the request",
+            Self::BufferReplaced => {
+                "reverse mode freed a buffer of the caller's, and its seeds and adjoints with it; size it before the request, and assign to its elements"
+            }
             Self::UnknownCallee => {
                 "a pointer led to a function that was not compiled with the request; define it in the same file"
             }

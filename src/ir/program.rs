@@ -29,6 +29,13 @@ pub struct SymbolData {
     pub kind: SymbolKind,
 }
 
+impl SymbolData {
+    /// Whether this is a constant that holds the address of another symbol.
+    pub fn lists(&self, other: Symbol) -> bool {
+        matches!(&self.kind, SymbolKind::Constant { addresses } if addresses.iter().any(|address| address.1 == other))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum SymbolKind {
     Function,

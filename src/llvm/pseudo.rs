@@ -8,8 +8,17 @@ use super::raw::{Mod, NO_NAME, Opcode, Slot, Ty, Val};
 
 pub const SCALE: &str = "llgrad.scale.";
 const EQUALITY: &str = "llgrad.fcmp.";
-const EQUALITIES: [(LLVMRealPredicate, &str); 4] =
-    [(LLVMRealOEQ, "oeq"), (LLVMRealUEQ, "ueq"), (LLVMRealONE, "one"), (LLVMRealUNE, "une")];
+/// With the tests of which LLVM makes an equality when it finds two together.
+const EQUALITIES: [(LLVMRealPredicate, &str); 8] = [
+    (LLVMRealOEQ, "oeq"),
+    (LLVMRealUEQ, "ueq"),
+    (LLVMRealONE, "one"),
+    (LLVMRealUNE, "une"),
+    (LLVMRealOLE, "ole"),
+    (LLVMRealOGE, "oge"),
+    (LLVMRealULT, "ult"),
+    (LLVMRealUGT, "ugt"),
+];
 
 /// Calls a function that LLVM may move or drop, and of which it knows nothing else.
 pub fn call_pure(emit: &Emitter, prefix: &str, result: Ty, args: &[Val]) -> Val {

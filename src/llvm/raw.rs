@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 
 use inkwell::module::Module;
 use llvm_sys::core::*;
+use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
 use llvm_sys::target::*;
 pub use llvm_sys::{
@@ -69,6 +70,21 @@ pub(super) unsafe fn message(owned: *mut c_char) -> String {
         let text = CStr::from_ptr(owned).to_string_lossy().into_owned();
         LLVMDisposeMessage(owned);
         text
+    }
+}
+
+fn source_point(location: LLVMMetadataRef) -> Option<SourcePoint> {
+    let mut length = 0;
+    unsafe {
+        let (file, line) =
+            (LLVMDIScopeGetFile(LLVMDILocationGetScope(location)), LLVMDILocationGetLine(location));
+        if file.is_null() || line == 0 {
+            return None;
+        }
+        let name = text(LLVMDIFileGetFilename(file, &mut length), length as usize);
+        let path = PathBuf::from(text(LLVMDIFileGetDirectory(file, &mut length), length as usize)).join(name);
+        let file = path.strip_prefix(&*WORKING_FOLDER).unwrap_or(&path).to_string_lossy().into_owned();
+        Some(SourcePoint { file, line, column: LLVMDILocationGetColumn(location) })
     }
 }
 
@@ -504,16 +520,18 @@ impl Val {
         }
     }
 
+    /// Where an instruction stands: in the user's own code, if it was inlined there from a library's.
     pub fn location(self) -> Location {
-        let mut length = 0;
-        let source = unsafe {
-            let name = text(LLVMGetDebugLocFilename(self.0, &mut length), length as usize);
-            let folder = text(LLVMGetDebugLocDirectory(self.0, &mut length), length as usize);
-            let path = std::path::Path::new(&folder).join(name);
-            let file = path.strip_prefix(&*WORKING_FOLDER).unwrap_or(&path).to_string_lossy().into_owned();
-            SourcePoint { file, line: LLVMGetDebugLocLine(self.0), column: LLVMGetDebugLocColumn(self.0) }
+        let present = |node: LLVMMetadataRef| (!node.is_null()).then_some(node);
+        let first = present(unsafe { LLVMInstructionGetDebugLoc(self.0) });
+        let points = || {
+            successors(first, |&inner| present(unsafe { LLVMDILocationGetInlinedAt(inner) }))
+                .filter_map(source_point)
         };
-        Location { function: self.block().function().name(), source: (source.line != 0).then_some(source) }
+        let is_library =
+            |point: &SourcePoint| ["/usr/", "/rustc/"].iter().any(|root| point.file.starts_with(root));
+        let source = points().find(|point| !is_library(point)).or_else(|| points().next());
+        Location { function: self.block().function().name(), source }
     }
 }
 

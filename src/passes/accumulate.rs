@@ -4,13 +4,21 @@
 //! d0 = load p; d2 = fadd d0, d1; store p, d2   =>   accumulate p, d1
 //! ```
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::*;
 
 pub fn recognise(func: &mut Func) {
     let mut uses = FxHashMap::<Value, usize>::default();
     func.uses_in(Func::BODY).for_each(|value| *uses.entry(value).or_default() += 1);
+    let positions: FxHashMap<_, _> = func
+        .walk()
+        .into_iter()
+        .map(|inst| func[inst].parent)
+        .collect::<FxHashSet<_>>()
+        .into_iter()
+        .flat_map(|region| func[region].insts.iter().copied().zip(0..))
+        .collect();
     for inst in func.walk() {
         let Op::Store(access) = func[inst].op else { continue };
         let (to, sum) = (func[inst].args[0], func[inst].args[1]);
@@ -19,7 +27,9 @@ pub fn recognise(func: &mut Func) {
         else {
             continue;
         };
-        let is_old = |value: Value| func.producer(value).is_some_and(|load| still_holds(func, load, inst));
+        let is_old = |value: Value| {
+            func.producer(value).is_some_and(|load| still_holds(func, load, inst, positions[&inst]))
+        };
         if let Some((_, addend)) = [(a, b), (b, a)].into_iter().find(|&(old, _)| is_old(old)) {
             func[inst].op = Op::Accumulate(access, func[sum].role.lanes());
             func[inst].args = [to, addend][..].into();
@@ -28,7 +38,7 @@ pub fn recognise(func: &mut Func) {
 }
 
 /// Whether a load gave what a store is about to overwrite.
-fn still_holds(func: &Func, load: Inst, store: Inst) -> bool {
+fn still_holds(func: &Func, load: Inst, store: Inst, position: usize) -> bool {
     /// Looking further would take time that grows with the square of a block's length.
     const WINDOW: usize = 200;
     let same_address = matches!(func[load].op, Op::Load(_)) && func[load].args[0] == func[store].args[0];
@@ -41,6 +51,5 @@ fn still_holds(func: &Func, load: Inst, store: Inst) -> bool {
             && !matches!(func[inst].op, Op::Call { .. })
             && !func[inst].writes.overlaps(&func[store].writes)
     };
-    let before = insts.iter().rev().skip_while(|&&inst| inst != store).skip(1);
-    before.take(WINDOW).take_while(harmless).any(|&inst| inst == load)
+    insts[..position].iter().rev().take(WINDOW).take_while(harmless).any(|&inst| inst == load)
 }

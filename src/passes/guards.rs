@@ -22,7 +22,7 @@ pub fn cheapen(func: &mut Func) {
     func.uses_in(Func::BODY).for_each(|value| *uses.entry(value).or_default() += 1);
     let mut pass = Pass { uses, replaced: FxHashMap::default() };
     pass.region(&mut Builder::new(func), Func::BODY);
-    func.substitute(&pass.replaced);
+    func.substitute(Func::BODY, &pass.replaced);
 }
 
 fn is_guarded(func: &Func, inst: Inst) -> bool {

@@ -30,7 +30,7 @@ pub fn hoist(func: &mut Func) {
             _ => {}
         }
     }
-    func.substitute(&same);
+    func.substitute(Func::BODY, &same);
 
     Builder::new(func).rewrite(Func::BODY, &mut |b, inst| {
         if b[inst].op.is_loop() {

@@ -25,7 +25,7 @@ pub fn count(func: &mut Func) {
         Op::While => Counter { b, inst, inductions: FxHashMap::default() }.run(&mut replaced),
         _ => b.keep(inst),
     });
-    func.substitute(&replaced);
+    func.substitute(Func::BODY, &replaced);
 }
 
 struct Counter<'b, 'f> {

@@ -53,7 +53,7 @@ pub fn derive(
     contexts::separate(&mut program);
     after("loops", &program);
 
-    let memory = Memory::annotate(&mut program, boundary);
+    let memory = Memory::annotate(&mut program, boundary)?;
     let unneeded = unneeded::stores(&program, &memory, boundary);
     if purpose == Purpose::Final && !options.strict_fp {
         let mut seen = program.clone();

@@ -7,19 +7,17 @@ use rustc_hash::FxHashMap;
 use crate::ir::*;
 
 pub fn on_likely_conditions(func: &mut Func) {
-    let mut replaced = FxHashMap::default();
-    region(&mut Builder::new(func), Func::BODY, &mut replaced);
-    func.substitute(&replaced);
+    region(&mut Builder::new(func), Func::BODY);
 }
 
-fn region(b: &mut Builder, at: Region, replaced: &mut FxHashMap<Value, Value>) {
+fn region(b: &mut Builder, at: Region) {
     let outer = b.region;
     for inst in b.reopen(at) {
         b.loc = b[inst].loc;
         let conditions =
             if b[inst].op.is_loop() { conditions(b, b[inst].regions[0]) } else { IndexSet::new() };
         if conditions.is_empty() {
-            b[inst].regions.clone().into_iter().for_each(|inner| region(b, inner, replaced));
+            b[inst].regions.clone().into_iter().for_each(|inner| region(b, inner));
             b.keep(inst);
             continue;
         }
@@ -28,7 +26,7 @@ fn region(b: &mut Builder, at: Region, replaced: &mut FxHashMap<Value, Value>) {
             conditions.iter().map(|&condition| b.value(Op::Freeze, &[condition], Type::BOOL)).collect();
         let all = b.all(frozen);
         b.version(inst, all, |b, copy| {
-            let body = b[copy].regions[0];
+            let (body, mut replaced) = (b[copy].regions[0], FxHashMap::default());
             b.rewrite(body, &mut |b, inner| {
                 if b[inner].op != Op::If
                     || !likely(b, b[inner].args[0]).is_some_and(|condition| conditions.contains(&condition))
@@ -40,7 +38,8 @@ fn region(b: &mut Builder, at: Region, replaced: &mut FxHashMap<Value, Value>) {
                 replaced.extend(b[inner].results.iter().copied().zip(taken.yields));
             });
             b.keep(copy);
-            region(b, body, replaced);
+            b.substitute(body, &replaced);
+            region(b, body);
         });
     }
     b.region = outer;

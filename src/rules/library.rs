@@ -219,6 +219,7 @@ fn effect(name: &str) -> Option<Effect> {
         "__errno_location" | "__ctype_b_loc" | "toupper" | "tolower" => Effect::Observe,
         "llgrad_enter" | "llgrad_leave" => Effect::TapeScope,
         _ if name.starts_with("_ZNKSt8__detail20_Prime_rehash_policy") => Effect::Write(0),
+        _ if name.starts_with("__ubsan_handle_") => Effect::Observe,
         _ if STREAMS.iter().any(|prefix| name.starts_with(prefix)) => Effect::Observe,
         _ if name.starts_with("_ZStlsI") && name.contains("basic_ostream") => Effect::Observe,
         _ => return None,

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 use std::ops;
 
-use crate::ir::{Builder, Cast, Float, IntOp, Math, Op, Predicate, Type, Value};
+use crate::ir::{Builder, Cast, IntOp, Math, Op, Predicate, Type, Value};
 
 /// A value, with operators that emit code.
 #[derive(Clone, Copy)]
@@ -86,10 +86,6 @@ impl ops::Neg for Term<'_, '_, '_> {
 pub fn partials(builder: &mut Builder, math: Math, args: &[Value], result: Value) -> Vec<Value> {
     use Math::*;
     let ty = builder.ty(result);
-    let whole_numbers = ty.as_float().and_then(Float::mantissa_bits).map(|bits| 2f64.powi(bits as i32));
-    let addend = args.get(1).and_then(|&addend| builder.as_float(addend)).map(f64::abs);
-    let rounds =
-        whole_numbers.filter(|&limit| limit > 1e6 && [Some(limit), Some(1.5 * limit)].contains(&addend));
     let builder = RefCell::new(builder);
     let out = Term(result, &builder);
     let [a, b] = [0, 1].map(|k| Term(*args.get(k).unwrap_or(&result), &builder));
@@ -104,10 +100,6 @@ pub fn partials(builder: &mut Builder, math: Math, args: &[Value], result: Value
     let sign = |x| one.with(CopySign, x);
     let bell = || number(FRAC_2_SQRT_PI) * (-(a * a)).apply(Exp);
     let partials = match math {
-        // Adding 2^52 to a smaller double rounds it: libraries write `rint` so.
-        Add | Sub if let Some(limit) = rounds => {
-            vec![a.apply(Abs).is(Predicate::LT, number(limit)).choose(zero, one), zero]
-        }
         Add => vec![one, one],
         Sub => vec![one, -one],
         Neg => vec![-one],
@@ -146,8 +138,11 @@ pub fn partials(builder: &mut Builder, math: Math, args: &[Value], result: Value
         Acos => vec![-one / ((one - a) * (one + a)).apply(Sqrt)],
         Atan => vec![one / (one + a * a)],
         Atan2 => {
-            let inverse = one / (a * a + b * b);
-            vec![b.scale(inverse), -a.scale(inverse)]
+            // Scaled, since the squares themselves may be out of range.
+            let shrink = one / a.apply(Abs).with(Max, b.apply(Abs));
+            let (y, x) = (a.scale(shrink), b.scale(shrink));
+            let inverse = shrink / (x * x + y * y);
+            vec![x.scale(inverse), -y.scale(inverse)]
         }
         Sinh => vec![a.apply(Cosh)],
         Cosh => vec![a.apply(Sinh)],

@@ -16,6 +16,9 @@ use crate::rules::library::{self, Known};
 
 /// Why a function cannot be lifted, if it cannot.
 pub fn obstacle(module: Mod, function: Val) -> Option<Reason> {
+    if function.name().starts_with("__kmpc_") {
+        return Some(Reason::Unsupported("an OpenMP region (build this file without -fopenmp)".into()));
+    }
     if function.is_declaration() {
         return Some(Reason::NoBody { callee: function.name() });
     }

@@ -20,6 +20,7 @@ use super::raw::{Slot, Ty, Val};
 use super::workshop::Workshop;
 use crate::ir::*;
 use crate::refusal::{Location, Reason, Refusal};
+use crate::rules::library;
 
 type Lifted<T> = Result<T, Reason>;
 
@@ -60,8 +61,14 @@ pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift
     if let Some(reason) = cfg::obstacle(workshop.raw(), root) {
         return Err(Refusal { reason, at });
     }
-    let stored: Vec<_> =
-        workshop.raw().functions().filter(|&function| workshop.is_exposed(function)).collect();
+    let stored: Vec<_> = workshop
+        .raw()
+        .functions()
+        .filter(|&function| {
+            workshop.is_exposed(function)
+                && (!function.is_declaration() || library::lookup(&function.name()).is_some())
+        })
+        .collect();
     let visibility = &|global| (workshop.is_local(global), workshop.is_exposed(global));
     // Each new callee of an indirect call may show more of them.
     let mut callees = Callees::default();
@@ -89,7 +96,7 @@ pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift
             &bridge,
             &indirect,
             if strangers == Strangers::Stop { &stored } else { &[] },
-        ) {
+        )? {
             return Ok(Lift { program, bridge, can_stop: callees.may_be_any(&stored) });
         }
     }

@@ -71,6 +71,17 @@ fn extremum(b: &mut Builder, operation: &str, x: Value, y: Value) -> Value {
 pub fn x86(b: &mut Builder, name: &str, args: &[Value]) -> Option<Value> {
     let mut words = name.strip_prefix("llvm.x86.")?.split('.').skip(1);
     let (operation, on_first_lane) = (words.next()?, matches!(words.next(), Some("sd" | "ss")));
+    // An estimate of a reciprocal stands for the reciprocal.
+    if let (Some(estimate @ ("rcp" | "rsqrt")), false) =
+        (operation.strip_suffix("14").or(Some(operation)), on_first_lane)
+        && args.get(2).is_none_or(|&mask| b.as_int(mask) == Some(-1))
+    {
+        let (one, x) = (
+            b.float(b.ty(args[0]), 1.0),
+            if estimate == "rcp" { args[0] } else { math(b, Math::Sqrt, &args[..1]) },
+        );
+        return Some(math(b, Math::Div, &[one, x]));
+    }
     let &[x, y, ..] = args else { return None };
     let (width, per_half) = (b.ty(x).lanes?, 128 / b.ty(x).element().bits());
     b.ty(x).as_float()?;
@@ -124,7 +135,7 @@ pub fn x86(b: &mut Builder, name: &str, args: &[Value]) -> Option<Value> {
     })
 }
 
-/// Assembly that only stops the optimiser, or that is one minimum or maximum, as in Eigen.
+/// Assembly that only stops the optimiser, or that is one of the single instructions in Eigen.
 pub fn assembly(
     b: &mut Builder,
     text: &str,
@@ -144,6 +155,9 @@ pub fn assembly(
     match words[..] {
         _ if words.is_empty() || (text.starts_with('#') && !text.contains('\n')) => {
             (0..results.len()).map(|k| operand(&format!("${k}"))).collect()
+        }
+        ["vfmadd231pd" | "vfmadd231ps", x, y, "$0"] => {
+            Some([math(b, Math::Fma, &[operand(x)?, operand(y)?, operand("$0")?])][..].into())
         }
         [instruction, second, first, ..]
             if let Some(operation @ ("min" | "max")) =

@@ -7,7 +7,7 @@ use llvm_sys::core::*;
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
-use crate::ir::{Fault, Handle, Loc};
+use crate::ir::{Fault, Handle};
 use crate::llvm::bridge::{Cold, base_name};
 use crate::llvm::raw::{Block, Opcode, Val};
 use crate::rules::library::{self, Known};
@@ -87,7 +87,9 @@ impl Lowerer<'_, '_> {
     fn cold_edge(&mut self, handle: Handle, from: Option<Block>, to: Block) {
         let Cold { warm, .. } = self.shared.bridge.cold(handle);
         if warm.contains(&to) || to.terminator().opcode() == Some(Opcode::LLVMRet) {
-            return self.stop(Fault::CaughtInside, Loc::default());
+            let mut places = from.into_iter().chain([to]).flat_map(Block::instructions).map(Val::location);
+            let at = places.find(|at| at.source.is_some()).unwrap_or_else(|| to.terminator().location());
+            return self.stop(Fault::CaughtInside, &at);
         }
         let incoming = |phi: Val| {
             phi.incoming().find(|&(_, source)| Some(source) == from).expect("a phi covers each edge").0

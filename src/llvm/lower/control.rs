@@ -7,6 +7,7 @@ use super::Lowerer;
 use crate::ir::*;
 use crate::llvm::bridge::data_operands;
 use crate::llvm::raw::{Block, NO_NAME, Opcode, Slot, Ty, Val, c_string};
+use crate::refusal::Location;
 
 impl Lowerer<'_, '_> {
     /// Continues in `join`, with one phi for each position in the lists of values.
@@ -100,12 +101,12 @@ impl Lowerer<'_, '_> {
     }
 
     /// Ends the current block, and the program, with a message.
-    pub(super) fn stop(&mut self, fault: Fault, loc: Loc) {
+    pub(super) fn stop(&mut self, fault: Fault, at: &Location) {
         let void = self.shared.module.void();
         if self.shared.on_gpu() {
             self.emit.call_named("llvm.trap", void, &[]);
         } else {
-            let message = c_string(&format!("{}: {}", self.shared.program.location(loc), fault.message()));
+            let message = c_string(&format!("{at}: {}", fault.message()));
             let message = Val(unsafe { LLVMBuildGlobalString(self.emit.raw, message.as_ptr(), NO_NAME) });
             self.emit.call_named("llgrad_stop", void, &[message]);
         }
@@ -116,7 +117,7 @@ impl Lowerer<'_, '_> {
         let [stop, go_on] = [(); 2].map(|()| self.emit.new_block());
         self.emit.branch(condition, stop, go_on);
         self.emit.at_end(stop);
-        self.stop(fault, loc);
+        self.stop(fault, self.shared.program.location(loc));
         self.emit.at_end(go_on);
     }
 }

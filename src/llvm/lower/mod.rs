@@ -162,7 +162,7 @@ impl Lowerer<'_, '_> {
                     Vec::new()
                 }
                 Op::Stop(fault) => {
-                    self.stop(*fault, data.loc);
+                    self.stop(*fault, self.shared.program.location(data.loc));
                     self.emit.at_end(self.emit.new_block());
                     Vec::new()
                 }

@@ -5,6 +5,7 @@
 //! So in a private shadow a cell may hold each in turn; the caller's holds seeds from the start,
 //! and there an access must choose.
 
+use super::float_copy::FloatCopy;
 use super::{Done, Lineariser};
 use crate::activity::{Planes, Shadow};
 use crate::analysis::cells::{Cell, Touch};
@@ -43,6 +44,8 @@ struct Run {
     bytes: Value,
     to: Held,
     from: Held,
+    /// The kind of the floats that are moved, if there is one, and they line up with the run.
+    lanes: Option<Float>,
 }
 
 /// A shadow may be aligned less than its primal.
@@ -231,15 +234,16 @@ impl Lineariser<'_, '_> {
         let run = |(range, to, from): (std::ops::Range<i64>, Held, Held)| {
             self.require_one_plane(to)?;
             self.require_one_plane(Held { planes: from.planes & to.planes, ..from })?;
-            Ok(match touch.size {
-                Some(_) => Run {
-                    start: range.start as u64,
-                    bytes: self.b.index((range.end - range.start) as u64),
-                    to,
-                    from,
-                },
-                None => Run { start: 0, bytes: self.source[inst].args[2], to, from },
-            })
+            let lines_up = |kind: &Float| {
+                touch.size.is_some()
+                    || !self.activity.memory.cells.is_skewed(touch, Type::float(*kind).stride())
+            };
+            let lanes = (from.planes & to.planes).or(from.planes).lanes().filter(lines_up);
+            let (start, bytes) = match touch.size {
+                Some(_) => (range.start as u64, self.b.index((range.end - range.start) as u64)),
+                None => (0, self.source[inst].args[2]),
+            };
+            Ok(Run { start, bytes, to, from, lanes })
         };
         runs.into_iter().map(run).collect()
     }
@@ -285,13 +289,20 @@ impl Lineariser<'_, '_> {
                 if link || this.mode == Mode::Forward {
                     this.b.copy(copy.clone(), (to, &place), (from, &from_place), run.bytes);
                 } else {
-                    let lanes = (run.from.planes & run.to.planes).or(run.from.planes).lanes();
+                    let lanes = run.lanes;
                     let typed = [run.to, run.from]
                         .iter()
                         .all(|side| lanes.is_some_and(|kind| side.planes == Planes::of(kind)));
                     let copy =
                         FloatCopy { to: (to, &place), from: (from, &from_place), access, lanes, typed };
-                    copy.emit(&mut this.b, run.bytes, may_overlap);
+                    let length = this.activity.memory.points_to.number(this.id, data.args[2]).divisor();
+                    // A copy between typed pointers is one of whole elements.
+                    copy.emit(
+                        &mut this.b,
+                        run.bytes,
+                        if access.align >= 4 { 0 } else { length },
+                        may_overlap,
+                    );
                 }
                 Vec::new()
             };
@@ -304,55 +315,6 @@ impl Lineariser<'_, '_> {
                 true => self.through(data.args[1], shadowed, constant),
                 false => constant(self),
             };
-        }
-    }
-}
-
-/// A copy of tangents, spelt out as loads and stores so that it can be transposed.
-struct FloatCopy<'a> {
-    to: (Value, &'a Place),
-    from: (Value, &'a Place),
-    access: Access,
-    lanes: Option<Float>,
-    /// Whether the bytes hold nothing but those floats.
-    typed: bool,
-}
-
-impl FloatCopy<'_> {
-    fn emit(&self, b: &mut Builder, bytes: Value, may_overlap: bool) {
-        // A run that ends inside a float is moved as bytes.
-        let whole = |kind: &Float| {
-            b.as_int(bytes).is_none_or(|bytes| bytes % Type::float(*kind).stride() as i64 == 0 || bytes == 10)
-        };
-        let (lanes, unit) = match self.lanes.filter(whole) {
-            Some(kind) if self.typed => (Some(kind), Type::float(kind)),
-            Some(kind) => (Some(kind), Type::float(kind).as_ints()),
-            None if self.access.align >= 4 && b.as_int(bytes).is_none_or(|bytes| bytes % 4 == 0) => {
-                (None, Type::I32)
-            }
-            None => (None, Type::BYTE),
-        };
-        let (stride, one, padding) =
-            (b.index(unit.stride()), b.index(1), b.index(unit.stride() - unit.size()));
-        let padded = b.wrapping(IntOp::Add, bytes, padding);
-        let count = b.wrapping(IntOp::UDiv, padded, stride);
-        let access = Access::aligned(u64::from(self.access.align).min(unit.stride()));
-        let copy_all = |b: &mut Builder, descending: bool| {
-            let last = b.wrapping(IntOp::Sub, count, one);
-            b.repeat(count, |b, index| {
-                let index = if descending { b.wrapping(IntOp::Sub, last, index) } else { index };
-                let offset = b.times(index, unit.stride());
-                let (from, to) = (b.offset(self.from.0, offset, true), b.offset(self.to.0, offset, true));
-                let tangent = b.load(from, unit, Role::Linear(lanes), access, self.from.1);
-                b.store(to, tangent, access, self.to.1);
-            });
-            Vec::new()
-        };
-        if may_overlap && self.to.1.overlaps(self.from.1) {
-            let upwards = b.compare(Predicate::GT, self.to.0, self.from.0);
-            b.if_else(upwards, |b| copy_all(b, true), |b| copy_all(b, false));
-        } else {
-            copy_all(b, false);
         }
     }
 }

@@ -61,8 +61,42 @@ impl Lineariser<'_, '_> {
             let term = self.b.scale(partial, linear);
             tangent = self.b.add(tangent, term, Some(kind));
         }
+        // Two mantissas at once are no float. A later operation may yet take one out again.
+        if *op == IntOp::Xor && mantissas.len() > 1 {
+            let (mut any, mut several) =
+                (self.b.zero(ints.of(Scalar::Int(1))), self.b.zero(ints.of(Scalar::Int(1))));
+            for &there in mantissas.values() {
+                let again = self.b.wrapping(IntOp::And, any, there);
+                (any, several) =
+                    (self.b.wrapping(IntOp::Or, any, there), self.b.wrapping(IntOp::Or, several, again));
+            }
+            let zero = self.b.zero_like(tangent);
+            let (mixed, sound) =
+                (self.b.select(several, tangent, zero), self.b.select(several, zero, tangent));
+            let vanished = self.b.value(Op::Vanish, &[mixed], floats);
+            tangent = self.b.add(sound, vanished, Some(kind));
+        }
         self.mantissas.insert(result, (ints, mantissas));
         Some(self.b.cast(Cast::Bits, tangent, ty))
+    }
+
+    /// Lets the mantissas in the results of tricks pass through a select.
+    pub(super) fn select_mantissas(&mut self, data: &InstData, result: Value) {
+        let Some(&(ints, _)) = data.args[1..]
+            .iter()
+            .find_map(|arg| self.mantissas.get(arg))
+            .filter(|known| known.0 == self.source.ty(result))
+        else {
+            return;
+        };
+        let sides = [1, 2].map(|k| self.mantissas_in(data.args[k], ints));
+        let absent = self.b.zero(ints.of(Scalar::Int(1)));
+        let chosen = sides.iter().flat_map(Mantissas::keys).map(|&float| {
+            let [a, b] = [0, 1].map(|side| sides[side].get(&float).copied().unwrap_or(absent));
+            (float, self.b.select(data.args[0], a, b))
+        });
+        let chosen = chosen.collect();
+        self.mantissas.insert(result, (ints, chosen));
     }
 
     fn mantissas_in(&mut self, value: Value, ints: Type) -> Mantissas {

@@ -5,6 +5,7 @@
 
 mod access;
 mod bits;
+mod float_copy;
 mod links;
 mod storage;
 mod tangents;
@@ -44,6 +45,7 @@ struct Lineariser<'a, 'f> {
     /// The values that are cut into pieces smaller than their floats, and their tangents as bytes.
     cut_up: FxHashSet<Value>,
     as_bytes: FxHashMap<Value, Value>,
+    roundings: FxHashMap<Value, f64>,
     /// For the results of tricks on the bits of floats: their lanes, and what they were made from.
     mantissas: FxHashMap<Value, (Type, bits::Mantissas)>,
 }
@@ -76,6 +78,7 @@ pub fn linearise(
             cut_up,
             as_bytes,
             mantissas,
+            roundings: tangents::roundings(source),
         };
         let done = if id == Program::ROOT { this.root(boundary) } else { this.callee() };
         done.map_err(|reason| program.refuse(reason, this.b.loc))?;

@@ -158,7 +158,18 @@ impl Lineariser<'_, '_> {
             // The end of the request frees the others.
             _ => return,
         };
+        let loses_adjoints = self.mode == Mode::Reverse
+            && self
+                .activity
+                .memory
+                .objects_of(self.id, data.args[0])
+                .any(|object| self.activity.holds_callers_floats(object));
         let free = |this: &mut Self, shadow| {
+            if loses_adjoints {
+                let null = this.b.zero_like(shadow);
+                let exists = this.b.compare(Predicate::NE, shadow, null);
+                this.b.when(exists, |b| _ = b.inst(Op::Stop(Fault::BufferReplaced), &[], &[]));
+            }
             this.b.inst(Op::Free(release), &[&[shadow], rest].concat(), &[]);
             Vec::new()
         };

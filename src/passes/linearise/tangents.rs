@@ -1,9 +1,9 @@
 //! The tangents of computed values.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Done, Lineariser};
-use crate::activity::{Planes, moved_arguments, moves_bytes};
+use crate::activity::{Planes, is_float_bits, moved_arguments, moves_bytes};
 use crate::ir::*;
 use crate::refusal::Reason;
 use crate::rules::maths::partials;
@@ -16,6 +16,38 @@ fn cuts(func: &Func, data: &InstData) -> bool {
 /// The integers of which only some bytes are taken.
 pub fn cut_up(func: &Func) -> FxHashSet<Value> {
     func.walk().into_iter().filter(|&inst| cuts(func, &func[inst])).map(|inst| func[inst].args[0]).collect()
+}
+
+/// The sums that round a float to a whole number, as in `(x + 2^52) - 2^52`, each with the size from
+/// which floats are whole anyway. Libraries write `rint` so, and it has no slope.
+pub fn roundings(func: &Func) -> FxHashMap<Value, f64> {
+    let mut first_sums = Vec::<(Value, f64, f64)>::new();
+    let mut found = FxHashMap::default();
+    for data in func.walk().into_iter().map(|inst| &func[inst]) {
+        let addend = match (&data.op, &data.args[..]) {
+            (Op::Math(Math::Add, _), &[_, addend]) => func.as_float(addend),
+            (Op::Math(Math::Sub, _), &[_, addend]) => func.as_float(addend).map(|addend| -addend),
+            _ => None,
+        };
+        let Some(addend) = addend else { continue };
+        let limit = func
+            .ty(data.args[0])
+            .as_float()
+            .and_then(Float::mantissa_bits)
+            .map_or(0.0, |bits| 2f64.powi(bits as i32));
+        // A barrier to the optimiser may pass the sum through memory.
+        let is_undone = |&(sum, first, _): &(Value, f64, f64)| {
+            first == -addend
+                && (sum == data.args[0] || matches!(func.made_by(data.args[0]), Some((Op::Load(_), _))))
+        };
+        if let Some(index) = first_sums.iter().rposition(is_undone) {
+            let (sum, _, limit) = first_sums.remove(index);
+            found.insert(sum, limit);
+        } else if limit > 1e6 && [limit, 1.5 * limit].contains(&addend.abs()) {
+            first_sums.push((data.results[0], addend, limit));
+        }
+    }
+    found
 }
 
 impl Lineariser<'_, '_> {
@@ -66,6 +98,15 @@ impl Lineariser<'_, '_> {
                     if let Op::Int(op, _) = data.op { Op::Int(op, Wrap::empty()) } else { data.op.clone() };
                 tangent = self.b.value(op, &args, ty);
                 self.b[tangent].role = role;
+                if data.op == Op::Select {
+                    self.select_mantissas(data, result);
+                }
+            }
+            Op::Math(..) if let Some(limit) = self.roundings.get(&result) => {
+                let (size, limit, zero) =
+                    (self.b.math(Math::Abs, &data.args[..1]), self.b.float(ty, *limit), tangent);
+                let rounds = self.b.compare(Predicate::LT, size, limit);
+                tangent = self.b.select(rounds, zero, active[0].1);
             }
             Op::Math(..) | Op::Scale => {
                 let first_new = self.b[self.b.region].insts.len();
@@ -85,8 +126,7 @@ impl Lineariser<'_, '_> {
             _ if let Some(bits) = self.bit_trick(data, result) => tangent = bits,
             // Other integer arithmetic. Where the bits only might be a float's, they are tested at run time.
             _ => {
-                let is_float = |&arg: &Value| matches!(self.source.made_by(arg), Some((Op::Cast(Cast::Bits), &[from])) if self.source.ty(from).is_float());
-                if active.iter().any(|&(k, _)| is_float(&data.args[k])) {
+                if active.iter().any(|&(k, _)| is_float_bits(self.source, data.args[k])) {
                     return Err(Reason::FloatBits);
                 }
                 for (_, linear) in active {

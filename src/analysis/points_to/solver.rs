@@ -1,60 +1,44 @@
-//! Finds the objects, and the offsets in them, that each value may point to.
-//!
-//! Inclusion-based and flow-insensitive. An object is an allocation site, so the precision across
-//! calls is that which `passes::contexts` gave. Any value may hold an address, whatever its type.
+//! Applies each instruction to the sets until none grows.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
-use super::congruence::{Congruence, gcd};
-use super::flow::{Var, Vars};
+use super::{Object, ObjectData, Origin, Path, Pointer, PointsTo, Targets, is_distance};
+use crate::analysis::affine::Affine;
+use crate::analysis::congruence::Congruence;
+use crate::analysis::flow::Var;
 use crate::ir::*;
+use crate::refusal::{Reason, Refusal};
 
 /// Beyond this many links from an argument, the caller's memory is one object.
 const DEPTH: u8 = 3;
+/// Beyond this many objects of the caller's, new ones are no longer told apart by offset.
+const CALLER_OBJECTS: usize = 200;
+/// Beyond this many ways in which an object is indexed, new ones count as anywhere in it.
+const PATTERNS: usize = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Object(u32);
-entity_impl!(Object, "object");
+/// How many pointers the solver may handle, and how many more for each instruction. Ordinary code
+/// needs under a hundredth of that.
+const WORK: usize = 200_000_000;
+const WORK_PER_INSTRUCTION: usize = 2_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Origin {
-    Allocated(FuncId, Inst),
-    Global(Symbol),
-    /// What a parameter of the root points to.
-    Argument(usize),
-    /// What memory from before the call points to, from the given offset if that is known.
-    Behind(Object, Option<i64>),
-    /// All that only unknown code has made.
-    World,
-}
-
-pub struct ObjectData {
-    pub origin: Origin,
-    /// Whether unknown code can reach it.
-    pub escaped: bool,
-    /// What the words at some offsets may point to.
-    contents: IndexMap<Congruence, Targets>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pointer {
-    pub object: Object,
-    pub at: Congruence,
-}
-
-/// At most one pointer per object.
-pub type Targets = SmallVec<[Pointer; 2]>;
-
-pub struct PointsTo {
-    pub vars: Vars,
-    pub objects: PrimaryMap<Object, ObjectData>,
-    by_origin: FxHashMap<Origin, Object>,
-    targets: Vec<Targets>,
-    /// What is known of each integer; nothing while it has not been reached.
-    numbers: Vec<Option<Congruence>>,
+pub fn solve(program: &Program, result: PointsTo, float_arrays: &[Path]) -> Result<PointsTo, Refusal> {
+    let grown = vec![0; result.vars.count];
+    let mut solver = Solver { program, float_arrays, result, clock: 1, grown, behind: 0, work: 0 };
+    solver.start();
+    let mut insts: Vec<_> = program.insts().map(|(id, func, inst)| (id, func, inst, 0)).collect();
+    let (mut settled, budget) = (0, WORK + WORK_PER_INSTRUCTION * insts.len());
+    while std::mem::replace(&mut settled, solver.clock) != solver.clock {
+        for (id, func, inst, visited) in &mut insts {
+            let since = std::mem::replace(visited, solver.clock);
+            solver.visit(*id, func, *inst, since);
+            if solver.work > budget {
+                return Err(program.refuse(Reason::TooTangled, Loc::default()));
+            }
+        }
+        solver.spread_escapes();
+    }
+    Ok(solver.result)
 }
 
 fn include(targets: &mut Targets, more: &[Pointer]) -> bool {
@@ -78,77 +62,16 @@ fn shifted(targets: &[Pointer], by: Congruence) -> Targets {
     targets.iter().map(|pointer| Pointer { at: pointer.at.plus(by), ..*pointer }).collect()
 }
 
-/// Whether an integer is the difference of two addresses, and so is none itself.
-pub fn is_distance(func: &Func, data: &InstData) -> bool {
-    let is_address = |&arg: &Value| matches!(func.made_by(arg), Some((Op::Cast(Cast::PtrToInt), _)));
-    matches!(data.op, Op::Int(IntOp::Sub, _)) && data.args.iter().all(is_address)
-}
-
-impl PointsTo {
-    pub const WORLD: Object = Object(0);
-
-    pub fn new(program: &Program) -> Self {
-        let vars = Vars::new(program);
-        let (targets, numbers) = (vec![Targets::new(); vars.count], vec![None; vars.count]);
-        let result =
-            Self { vars, objects: PrimaryMap::new(), by_origin: FxHashMap::default(), targets, numbers };
-        let mut solver = Solver { program, result, changed: true };
-        solver.start();
-        let insts: Vec<_> = program.insts().collect();
-        while std::mem::take(&mut solver.changed) {
-            insts.iter().for_each(|&(id, func, inst)| solver.step(id, func, inst));
-            solver.spread_escapes();
-        }
-        solver.result
-    }
-
-    pub fn of(&self, id: FuncId, value: Value) -> &[Pointer] {
-        &self.targets[self.vars.of(id, value)]
-    }
-
-    /// Where an access with a given alignment may start.
-    pub fn accessed(&self, id: FuncId, address: Value, access: Access) -> Targets {
-        let align = i64::from(access.align.min(8));
-        let refine = |at: Congruence| {
-            if at.stride != 0 && at.stride < align { Congruence::multiple_of(align) } else { at }
-        };
-        self.of(id, address).iter().map(|pointer| Pointer { at: refine(pointer.at), ..*pointer }).collect()
-    }
-
-    pub fn number(&self, id: FuncId, value: Value) -> Congruence {
-        self.numbers[self.vars.of(id, value)].unwrap_or(Congruence::ANY)
-    }
-
-    pub fn object(&self, origin: Origin) -> Option<Object> {
-        self.by_origin.get(&origin).copied()
-    }
-
-    /// The object through which the caller's memory was first reached, and the links followed since.
-    pub fn source(&self, object: Object) -> (Origin, u8) {
-        match self.objects[object].origin {
-            Origin::Behind(parent, _) => {
-                let (origin, depth) = self.source(parent);
-                (origin, depth + 1)
-            }
-            origin => (origin, 0),
-        }
-    }
-
-    /// Some objects, and all that can be reached from them.
-    pub fn reachable(&self, from: impl IntoIterator<Item = Object>) -> Vec<Object> {
-        let (mut found, mut done) = (indexmap::IndexSet::<Object>::from_iter(from), 0);
-        while let Some(&object) = found.get_index(done) {
-            found.extend(self.objects[object].contents.values().flatten().map(|pointer| pointer.object));
-            done += 1;
-        }
-        found.into_iter().collect()
-    }
-}
-
 struct Solver<'p> {
     program: &'p Program,
+    float_arrays: &'p [Path],
     result: PointsTo,
-    changed: bool,
+    /// Counts the changes, so that an instruction is visited only when what it reads has grown.
+    clock: usize,
+    /// When each value last grew.
+    grown: Vec<usize>,
+    behind: usize,
+    work: usize,
 }
 
 impl Solver<'_> {
@@ -179,10 +102,16 @@ impl Solver<'_> {
             }
         }
         let root = &self.program.funcs[Program::ROOT];
+        let casts = root.walk().into_iter().filter(|&inst| root[inst].op == Op::Cast(Cast::IntToPtr));
+        let addresses: Vec<_> = casts
+            .flat_map(|inst| Affine::of(root, root[inst].args[0]).terms)
+            .filter(|term| term.1 == 1)
+            .map(|term| term.0)
+            .collect();
         for (index, &param) in root.params().iter().enumerate() {
             let var = self.result.vars.of(Program::ROOT, param);
             self.result.numbers[var] = Some(Congruence::ANY);
-            if root.ty(param).is_ptr() || root.ty(param) == Type::I64 {
+            if root.ty(param).is_ptr() || addresses.contains(&param) {
                 self.result.targets[var] = smallvec![self.pointer_to(Origin::Argument(index))];
             }
         }
@@ -190,32 +119,50 @@ impl Solver<'_> {
 
     fn pointer_to(&mut self, origin: Origin) -> Pointer {
         let PointsTo { by_origin, objects, .. } = &mut self.result;
-        let data = || ObjectData { origin, escaped: false, contents: IndexMap::new() };
+        let data = || ObjectData { origin, escaped: false, contents: IndexMap::new(), grown: 0 };
         Pointer {
             object: *by_origin.entry(origin).or_insert_with(|| objects.push(data())),
             at: Congruence::ZERO,
         }
     }
 
+    fn tick(&mut self) -> usize {
+        self.clock += 1;
+        self.clock
+    }
+
     fn add(&mut self, var: Var, targets: &[Pointer]) {
-        self.changed |= include(&mut self.result.targets[var], targets);
+        self.work += targets.len();
+        if include(&mut self.result.targets[var], targets) {
+            self.grown[var] = self.tick();
+        }
     }
 
     fn add_number(&mut self, var: Var, number: Option<Congruence>) {
         let (Some(number), known) = (number, &mut self.result.numbers[var]) else { return };
         let joined = Some(known.map_or(number, |known| known.join(number)));
-        self.changed |= std::mem::replace(known, joined) != joined;
+        if std::mem::replace(known, joined) != joined {
+            self.grown[var] = self.tick();
+        }
     }
 
     fn write(&mut self, object: Object, at: Congruence, targets: &[Pointer]) {
-        if !targets.is_empty() {
-            self.changed |= include(self.result.objects[object].contents.entry(at).or_default(), targets);
+        self.work += targets.len();
+        let contents = &mut self.result.objects[object].contents;
+        let is_new_pattern = at.stride != 0 && !contents.contains_key(&at);
+        let crowded = is_new_pattern && contents.keys().filter(|known| known.stride != 0).count() >= PATTERNS;
+        if !targets.is_empty()
+            && include(contents.entry(if crowded { Congruence::ANY } else { at }).or_default(), targets)
+        {
+            self.result.objects[object].grown = self.tick();
         }
     }
 
     fn escape(&mut self, targets: &[Pointer]) {
         for pointer in targets {
-            self.changed |= !std::mem::replace(&mut self.result.objects[pointer.object].escaped, true);
+            if !std::mem::replace(&mut self.result.objects[pointer.object].escaped, true) {
+                self.tick();
+            }
         }
     }
 
@@ -242,14 +189,28 @@ impl Solver<'_> {
     }
 
     /// Notes that memory from before the call may hold an address at `at`.
-    fn reveal(&mut self, object: Object, at: Congruence) {
+    fn reveal(&mut self, object: Object, at: Congruence, is_typed: bool) {
+        if !is_typed && self.float_arrays.contains(&self.result.path(object)) {
+            return;
+        }
         let (origin, depth) = self.result.source(object);
         if matches!(origin, Origin::Allocated(..) | Origin::World) || !self.is_mutable(object) {
             return;
         }
-        let behind = match depth {
-            DEPTH => Pointer { object, at: Congruence::ZERO },
-            _ => self.pointer_to(Origin::Behind(object, (at.stride == 0).then_some(at.offset))),
+        let precise = Origin::Behind(object, (at.stride == 0).then_some(at.offset));
+        let behind = match self.result.object(precise) {
+            Some(object) => Pointer { object, at: Congruence::ZERO },
+            None if depth == DEPTH || (depth > 0 && self.behind >= CALLER_OBJECTS) => {
+                Pointer { object, at: Congruence::ZERO }
+            }
+            None => {
+                self.behind += 1;
+                self.pointer_to(if self.behind > CALLER_OBJECTS {
+                    Origin::Behind(object, None)
+                } else {
+                    precise
+                })
+            }
         };
         self.write(object, at, &[behind]);
     }
@@ -264,28 +225,52 @@ impl Solver<'_> {
         overlapping.map(|(at, targets)| (at, targets.clone())).collect()
     }
 
-    fn step(&mut self, id: FuncId, func: &Func, inst: Inst) {
+    /// Applies an instruction, unless nothing that it reads has grown after the time `since`.
+    fn visit(&mut self, id: FuncId, func: &Func, inst: Inst, since: usize) {
+        let (data, var) = (&func[inst], |this: &Self, value| this.result.vars.of(id, value));
+        let source = match data.op {
+            Op::If | Op::For | Op::While | Op::Call { .. } => {
+                for (from, to) in self.result.vars.passed(self.program, id, inst) {
+                    if since == 0 || self.grown[from] > since {
+                        self.add(to, &self.result.targets[from].clone());
+                        self.add_number(to, self.result.numbers[from]);
+                    }
+                }
+                if data.op.is_loop() {
+                    let counts = [func[data.regions[0]].params[0]]
+                        .into_iter()
+                        .chain((data.op == Op::While).then(|| data.results[0]));
+                    counts.for_each(|count| self.add_number(var(self, count), Some(Congruence::ANY)));
+                }
+                return;
+            }
+            Op::Load(_) => self.result.of(id, data.args[0]),
+            Op::Copy { .. } => self.result.of(id, data.args[1]),
+            _ => &[],
+        };
+        let is_stale = data.args.iter().any(|&arg| self.grown[var(self, arg)] > since)
+            || source.iter().any(|pointer| self.result.objects[pointer.object].grown > since);
+        if since == 0 || is_stale || matches!(data.op, Op::Opaque { effect: Effect::Unknown, .. }) {
+            self.step(id, func, inst, since);
+        }
+    }
+
+    fn step(&mut self, id: FuncId, func: &Func, inst: Inst, since: usize) {
         let data = &func[inst];
         let var = |this: &Self, value| this.result.vars.of(id, value);
         let targets = |this: &Self, k: usize| Targets::from(this.result.of(id, data.args[k]));
         let all_targets =
             |this: &Self| -> Vec<Pointer> { (0..data.args.len()).flat_map(|k| targets(this, k)).collect() };
         let number = |this: &Self, k: usize| this.result.numbers[var(this, data.args[k])];
+        // Through an address that has not changed, only what has grown needs to be read.
+        let moved = since == 0 || data.args.iter().any(|&arg| self.grown[var(self, arg)] > since);
+        let unread = |this: &Self, mut from: Targets| {
+            from.retain(|pointer| moved || this.result.objects[pointer.object].grown > since);
+            from
+        };
         let mut result = (Vec::new(), Some(Congruence::ANY));
         match &data.op {
-            Op::If | Op::For | Op::While | Op::Call { .. } => {
-                for (from, to) in self.result.vars.passed(self.program, id, inst) {
-                    self.add(to, &self.result.targets[from].clone());
-                    self.add_number(to, self.result.numbers[from]);
-                }
-                if data.op.is_loop() {
-                    self.add_number(var(self, func[data.regions[0]].params[0]), Some(Congruence::ANY));
-                }
-                if data.op == Op::While {
-                    self.add_number(var(self, data.results[0]), Some(Congruence::ANY));
-                }
-                return;
-            }
+            Op::If | Op::For | Op::While | Op::Call { .. } => return,
             Op::Int(..) if is_distance(func, data) => {
                 result.1 = self.distance(&targets(self, 0), &targets(self, 1))
             }
@@ -314,6 +299,16 @@ impl Solver<'_> {
                     }
                     IntOp::Shl | IntOp::LShr => (all_targets(self), result.1),
                     _ => result,
+                };
+                // Narrow arithmetic that wraps keeps only the powers of two in a stride.
+                if func.ty(data.results[0]).element().bits() < 64 && wrap.is_empty() {
+                    result.1 = result.1.map(|number| {
+                        number.plus(Congruence::multiple_of(if number.stride == 0 {
+                            0
+                        } else {
+                            1 << number.stride.trailing_zeros()
+                        }))
+                    });
                 }
             }
             Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc)
@@ -344,10 +339,13 @@ impl Solver<'_> {
             }
             Op::Load(access) if is_number(*access) => {}
             Op::Load(access) => {
-                let ty = func.ty(data.results[0]);
-                for from in self.result.accessed(id, data.args[0], *access) {
+                let (ty, is_certain) =
+                    (func.ty(data.results[0]), self.result.of(id, data.args[0]).len() == 1);
+                for from in unread(self, self.result.accessed(id, data.args[0], *access)) {
                     if !ty.is_float() && ty.size() >= 8 && access.tag != Tag::Int {
-                        words(ty).for_each(|word| self.reveal(from.object, from.at.plus(word)));
+                        words(ty).for_each(|word| {
+                            self.reveal(from.object, from.at.plus(word), ty.is_ptr() && is_certain)
+                        });
                     }
                     result.0.extend(
                         self.read(from, Some(ty.size() as i64)).into_iter().flat_map(|(_, targets)| targets),
@@ -364,13 +362,18 @@ impl Solver<'_> {
             }
             Op::Copy { access, .. } => {
                 let [to, from] = [0, 1].map(|k| self.result.accessed(id, data.args[k], *access));
-                from.iter().for_each(|&from| self.copy(&to, from, func.as_int(data.args[2])));
+                unread(self, from).iter().for_each(|&from| self.copy(&to, from, func.as_int(data.args[2])));
             }
             Op::Alloc(_) => result.0.push(self.pointer_to(Origin::Allocated(id, inst))),
             Op::Opaque { effect: Effect::Unknown, .. } => {
                 self.escape(&all_targets(self));
                 self.expose_globals();
                 result.0.push(Pointer { object: PointsTo::WORLD, at: Congruence::ANY });
+            }
+            // A parser leaves the address at which it stopped.
+            Op::Opaque { effect: Effect::Write(k @ 1..), .. } => {
+                let end = shifted(&targets(self, 0), Congruence::ANY);
+                targets(self, *k).into_iter().for_each(|to| self.write(to.object, to.at, &end));
             }
             Op::Opaque { .. } if data.results.iter().any(|&value| func.ty(value).is_ptr()) => {
                 // Such as a stream that returns itself, or a masked address.
@@ -413,12 +416,16 @@ impl Solver<'_> {
         }
         let common =
             a.iter().filter_map(|a| b.iter().find(|b| b.object == a.object).map(|b| a.at.minus(b.at)));
-        Some(common.fold(Congruence::ZERO, Congruence::join))
+        Some(common.reduce(Congruence::join).unwrap_or(if a.is_empty() || b.is_empty() {
+            Congruence::ZERO
+        } else {
+            Congruence::ANY
+        }))
     }
 
     fn copy(&mut self, to: &[Pointer], from: Pointer, size: Option<i64>) {
         if size.is_none_or(|size| size >= 8) {
-            self.reveal(from.object, Congruence::multiple_of(8).plus(from.at));
+            self.reveal(from.object, Congruence::multiple_of(8).plus(from.at), false);
         }
         for (within, targets) in self.read(from, size) {
             for to in to {
@@ -429,7 +436,7 @@ impl Solver<'_> {
                     }
                     Some(_) => within,
                     // Sliding an array along itself can repeat, and move a word any number of times.
-                    None => within.plus(Congruence::multiple_of(gcd(to.at.minus(from.at).offset, 0))),
+                    None => within.plus(Congruence::multiple_of(to.at.minus(from.at).offset)),
                 };
                 self.write(to.object, to.at.plus(within), &targets);
             }

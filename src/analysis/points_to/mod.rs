@@ -1,0 +1,169 @@
+//! Finds the objects, and the offsets in them, that each value may point to.
+//!
+//! Inclusion-based and flow-insensitive. An object is an allocation site, so the precision across
+//! calls is that which `passes::contexts` gave. Any value may hold an address, whatever its type.
+
+mod solver;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::congruence::Congruence;
+use super::flow::Vars;
+use crate::ir::*;
+use crate::refusal::Refusal;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Object(u32);
+entity_impl!(Object, "object");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Allocated(FuncId, Inst),
+    Global(Symbol),
+    /// What a parameter of the root points to.
+    Argument(usize),
+    /// What memory from before the call points to, from the given offset if that is known.
+    Behind(Object, Option<i64>),
+    /// All that only unknown code has made.
+    World,
+}
+
+pub struct ObjectData {
+    pub origin: Origin,
+    /// Whether unknown code can reach it.
+    pub escaped: bool,
+    /// What the words at some offsets may point to.
+    contents: IndexMap<Congruence, Targets>,
+    /// When that last grew, by the solver's clock.
+    grown: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pointer {
+    pub object: Object,
+    pub at: Congruence,
+}
+
+/// At most one pointer per object.
+pub type Targets = SmallVec<[Pointer; 2]>;
+
+/// Where the caller's memory was first reached, and the offsets of the links followed since.
+type Path = (Origin, Vec<Option<i64>>);
+
+pub struct PointsTo {
+    pub vars: Vars,
+    pub objects: PrimaryMap<Object, ObjectData>,
+    by_origin: FxHashMap<Origin, Object>,
+    targets: Vec<Targets>,
+    /// What is known of each integer; nothing while it has not been reached.
+    numbers: Vec<Option<Congruence>>,
+}
+
+/// Whether an integer is the difference of two addresses, and so is none itself.
+pub fn is_distance(func: &Func, data: &InstData) -> bool {
+    let is_address = |&arg: &Value| matches!(func.made_by(arg), Some((Op::Cast(Cast::PtrToInt), _)));
+    matches!(data.op, Op::Int(IntOp::Sub, _)) && data.args.iter().all(is_address)
+}
+
+impl PointsTo {
+    pub const WORLD: Object = Object(0);
+
+    /// Untyped bytes of the caller's may be addresses. Where they turn out to be arrays of floats, a
+    /// second solution without those addresses is sharper, and stands if it leaves no access blind.
+    pub fn new(program: &Program) -> Result<Self, Refusal> {
+        let first = Self::solve(program, &[])?;
+        let accesses: Vec<_> = (program.insts())
+            .filter_map(|(id, func, inst)| match (&func[inst].op, &func[inst].args[..]) {
+                (Op::Load(_), &[from]) => Some((id, from, func.ty(func[inst].results[0]))),
+                (Op::Store(_), &[to, value]) => Some((id, to, func.ty(value))),
+                _ => None,
+            })
+            .collect();
+        let arrays = accesses.iter().filter_map(|&(id, address, ty)| match first.of(id, address) {
+            [only] if ty.is_float() && (1..=ty.size() as i64).contains(&only.at.stride) => Some(only.object),
+            _ => None,
+        });
+        let has_addresses = |&object: &Object| {
+            !first.objects[object].contents.is_empty()
+                && matches!(first.source(object).0, Origin::Argument(_))
+        };
+        let arrays: Vec<_> = arrays
+            .filter(has_addresses)
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .map(|object| first.path(object))
+            .collect();
+        if arrays.is_empty() {
+            return Ok(first);
+        }
+        let second = Self::solve(program, &arrays)?;
+        let blind = accesses
+            .iter()
+            .any(|&(id, address, _)| second.of(id, address).is_empty() && !first.of(id, address).is_empty());
+        Ok(if blind { first } else { second })
+    }
+
+    /// Names an object in a way that another solution shares.
+    fn path(&self, object: Object) -> Path {
+        match self.objects[object].origin {
+            Origin::Behind(parent, offset) => {
+                let (origin, offsets) = self.path(parent);
+                (origin, [offsets, vec![offset]].concat())
+            }
+            origin => (origin, Vec::new()),
+        }
+    }
+
+    fn solve(program: &Program, float_arrays: &[Path]) -> Result<Self, Refusal> {
+        let vars = Vars::new(program);
+        let (targets, numbers) = (vec![Targets::new(); vars.count], vec![None; vars.count]);
+        let result =
+            Self { vars, objects: PrimaryMap::new(), by_origin: FxHashMap::default(), targets, numbers };
+        solver::solve(program, result, float_arrays)
+    }
+
+    pub fn of(&self, id: FuncId, value: Value) -> &[Pointer] {
+        &self.targets[self.vars.of(id, value)]
+    }
+
+    /// Where an access with a given alignment may start.
+    pub fn accessed(&self, id: FuncId, address: Value, access: Access) -> Targets {
+        let align = i64::from(access.align.min(8));
+        let refine = |at: Congruence| {
+            if at.stride != 0 && at.stride < align { Congruence::multiple_of(align) } else { at }
+        };
+        self.of(id, address).iter().map(|pointer| Pointer { at: refine(pointer.at), ..*pointer }).collect()
+    }
+
+    pub fn number(&self, id: FuncId, value: Value) -> Congruence {
+        self.numbers[self.vars.of(id, value)].unwrap_or(Congruence::ANY)
+    }
+
+    pub fn object(&self, origin: Origin) -> Option<Object> {
+        self.by_origin.get(&origin).copied()
+    }
+
+    /// The object through which the caller's memory was first reached, and the links followed since.
+    pub fn source(&self, object: Object) -> (Origin, u8) {
+        match self.objects[object].origin {
+            Origin::Behind(parent, _) => {
+                let (origin, depth) = self.source(parent);
+                (origin, depth + 1)
+            }
+            origin => (origin, 0),
+        }
+    }
+
+    /// Some objects, and all that can be reached from them.
+    pub fn reachable(&self, from: impl IntoIterator<Item = Object>) -> Vec<Object> {
+        let (mut found, mut done) = (indexmap::IndexSet::<Object>::from_iter(from), 0);
+        while let Some(&object) = found.get_index(done) {
+            found.extend(self.objects[object].contents.values().flatten().map(|pointer| pointer.object));
+            done += 1;
+        }
+        found.into_iter().collect()
+    }
+}
