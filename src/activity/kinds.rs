@@ -103,8 +103,9 @@ impl Kinds {
         let seen = (direct & self.of(cell)).or(direct).difference(Planes::INT).or(self.of(cell));
         let too_wide =
             Float::ALL.into_iter().filter(|kind| kind.bits() > ty.bits()).map(Planes::of).collect::<Planes>();
+        let is_punned = self.declared[cell].lanes().is_some_and(|kind| kind.bits() == ty.bits());
         match ty.scalar {
-            _ if access.tag == Tag::Int && !direct.has_floats() => Planes::INT,
+            _ if access.tag == Tag::Int && !direct.has_floats() && !is_punned => Planes::INT,
             _ if access.tag == Tag::Pointer => Planes::LINK,
             Scalar::Float(kind) => (seen & Planes::KNOWN_FLOATS).or(Planes::of(kind)),
             Scalar::Ptr(_) if seen.has_link() || !seen.intersects(Planes::KNOWN_FLOATS) => Planes::LINK,
