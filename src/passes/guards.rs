@@ -66,12 +66,20 @@ fn depends(func: &Func, value: Value, param: Value) -> bool {
     reached.contains(&value)
 }
 
+/// The factor of a guarded product that is the same in every iteration of a loop.
+fn fixed_factor(func: &Func, scale: Inst, body: Region) -> Option<Value> {
+    func[scale].args.iter().copied().find(|&factor| is_guarded(func, scale) && !func.is_inside(factor, body))
+}
+
+/// Whether an innermost loop needs no guard once such factors are tested.
+fn has_only_fixed_factors(func: &Func, body: Region) -> bool {
+    func.walk_region(body).into_iter().all(|inst| {
+        !func[inst].op.is_loop() && (!is_guarded(func, inst) || fixed_factor(func, inst, body).is_some())
+    })
+}
+
 /// Appends a loop, with a copy for when its constant factors are ordinary numbers.
 fn test_before(b: &mut Builder, inst: Inst) {
-    let fixed_factor = |func: &Func, scale: Inst, body: Region| {
-        let is_fixed = |&factor: &Value| is_guarded(func, scale) && !func.is_inside(factor, body);
-        func[scale].args.iter().copied().find(is_fixed)
-    };
     let body = b[inst].regions[0];
     let factors: IndexSet<_> =
         b.walk_region(body).into_iter().filter_map(|scale| fixed_factor(b, scale, body)).collect();
@@ -176,7 +184,9 @@ impl Pass {
                 if !run.originals.is_empty() && run.precedes(b, inst) {
                     self.test(b, std::mem::take(&mut run));
                 }
-                if b[inst].op.is_loop() && is_regular(b, inst) {
+                if b[inst].op.is_loop()
+                    && (is_regular(b, inst) || has_only_fixed_factors(b, b[inst].regions[0]))
+                {
                     test_before(b, inst);
                 } else {
                     b[inst].regions.clone().into_iter().for_each(|inner| self.region(b, inner));

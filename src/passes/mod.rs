@@ -1,6 +1,7 @@
 //! The transformations of programs, and their order. None knows of LLVM.
 
 mod accumulate;
+mod addresses;
 mod contexts;
 mod dead;
 mod gather;
@@ -76,6 +77,7 @@ pub fn derive(
             unswitch::on_likely_conditions,
             invariants::hoist,
             gather::stencils,
+            addresses::straighten,
             guards::cheapen,
         ] {
             program.funcs.values_mut().for_each(pass);
