@@ -45,9 +45,7 @@ pub fn derive(
         if options.print_after_all {
             eprintln!("; after {pass}\n{program}");
         }
-        if cfg!(debug_assertions) {
-            verify(program).unwrap_or_else(|problem| panic!("after {pass}: {problem}"));
-        }
+        verify(program).unwrap_or_else(|problem| panic!("llgrad has a bug: after {pass}: {problem}"));
     };
     after("lift", &program);
     program.funcs.values_mut().for_each(loops::count);
