@@ -10,6 +10,8 @@ pub struct Signature {
     pub result: Type,
     /// The struct that the target returns through its first parameter (`sret`).
     pub hidden_result: Option<Type>,
+    /// The integer parameters that are seen to hold a float of a small struct, by index.
+    pub packed_floats: Vec<usize>,
 }
 
 impl Request {

@@ -1,6 +1,7 @@
 //! Describes LLVM's types and functions in the terms of [`crate::request`].
 
 use super::ffi;
+use super::packed::holds_float;
 use crate::llvm::raw::{Mod, Slot, Ty, Val};
 use crate::refusal::demangle;
 use crate::request::Malformed;
@@ -19,6 +20,9 @@ pub fn signature(module: Mod, target: Val) -> Result<Signature, Malformed> {
         params: params.map(|(index, param)| passed(module, target, index, param)).collect(),
         result: describe(module, target.value_type().result()),
         hidden_result: hidden_result(target).map(|record| describe(module, record)),
+        packed_floats: (target.params().enumerate())
+            .filter_map(|(index, param)| holds_float(module, param).then_some(index))
+            .collect(),
     })
 }
 

@@ -38,6 +38,11 @@ pub fn indexed_type(address: Val) -> Ty {
     Ty(unsafe { LLVMGetGEPSourceElementType(address.0) })
 }
 
+/// The type of what an `alloca` makes room for.
+pub fn allocated_type(slot: Val) -> Ty {
+    Ty(unsafe { LLVMGetAllocatedType(slot.0) })
+}
+
 /// The index of an `extractvalue` or an `insertvalue` that has only one.
 pub fn member_index(inst: Val) -> Option<u32> {
     unsafe { (LLVMGetNumIndices(inst.0) == 1).then(|| *LLVMGetIndices(inst.0)) }

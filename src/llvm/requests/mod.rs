@@ -10,6 +10,7 @@ mod derivatives;
 mod describe;
 mod expose;
 mod ffi;
+mod packed;
 mod site;
 mod trace;
 
@@ -54,8 +55,10 @@ pub fn collect(module: &Module) -> Result<Vec<Request>, Refusal> {
         let adapter = Adapter::new(site);
         match site.read() {
             Ok(choices) => {
-                let declared =
-                    choices.into_iter().map(|choice| Ok((derivatives.get(site, &choice)?, choice)));
+                let declared = choices.into_iter().map(|choice| {
+                    choice.plan.check()?;
+                    Ok((derivatives.get(site, &choice)?, choice))
+                });
                 adapter.dispatch(
                     &declared.collect::<Result<Vec<_>, Malformed>>().map_err(|error| error.at(&at))?,
                 );

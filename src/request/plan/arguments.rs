@@ -93,6 +93,12 @@ impl<'a> Reader<'a> {
         let subject = self.next_param();
         let primals = self.read_bound(self.unbound(), &subject)?;
         let params = &self.unbound()[..primals.len()];
+        let is_constant = matches!(marker, Some(Marker::Activity(Activity::Const) | Marker::Known));
+        let packs_float =
+            (0..params.len()).any(|at| self.signature.packed_floats.contains(&(self.position() + at)));
+        if self.call.mode == Mode::Reverse && packs_float && !is_constant {
+            self.lost_float.get_or_insert_with(|| subject.clone());
+        }
         let contents = params.iter().map(Passed::contents).max().unwrap_or(Contents::Nothing);
         let activity = match marker {
             Some(Marker::Activity(activity)) => activity,

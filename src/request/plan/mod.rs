@@ -60,6 +60,8 @@ pub struct Plan {
     pub deliveries: Vec<Delivery>,
     /// How the derivative's results become the request's, unless they are dropped.
     pub returned: Option<Fit>,
+    /// An argument whose float travels in an integer, which gets no adjoint.
+    lost_float: Option<String>,
 }
 
 impl Plan {
@@ -73,6 +75,16 @@ impl Plan {
             (Ok(plan), _) | (_, Ok(plan)) => Ok(plan),
             (Err(malformed), _) => Err(malformed),
         }
+    }
+
+    /// Refuses a request that reads well, but would lose an adjoint. This is no failure to read, which
+    /// would have the request simplified and read again, with less evidence of its structs.
+    pub fn check(&self) -> Result<(), Malformed> {
+        let Some(subject) = &self.lost_float else { return Ok(()) };
+        Err(Malformed::new(
+            format!("{subject} has a float that shares a register with an integer"),
+            "pass the struct by pointer, with a shadow, or mark it constant",
+        ))
     }
 }
 
@@ -120,6 +132,7 @@ struct Reader<'a> {
     /// The parameters after the `sret` one.
     bound: Vec<Bound>,
     known: Vec<(usize, usize)>,
+    lost_float: Option<String>,
     primal_return: bool,
     value: Option<Destination>,
     tangent: Option<Destination>,
@@ -135,6 +148,7 @@ impl<'a> Reader<'a> {
             tokens: Tokens::of(call, threshold),
             bound: Vec::new(),
             known: Vec::new(),
+            lost_float: None,
             primal_return: false,
             value: None,
             tangent: None,

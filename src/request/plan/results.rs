@@ -89,7 +89,14 @@ impl<'a> Reader<'a> {
         });
         let types: Vec<_> = results.iter().map(|&(ty, _)| ty).collect();
         let returned = fit::result(&types, &self.call.result)?;
-        Ok(Plan { request, arguments, known: self.known, deliveries: deliveries.collect(), returned })
+        Ok(Plan {
+            request,
+            arguments,
+            known: self.known,
+            deliveries: deliveries.collect(),
+            returned,
+            lost_float: self.lost_float.clone(),
+        })
     }
 
     fn seed_source(&self) -> Result<Source, Malformed> {
