@@ -106,13 +106,20 @@ template <class X, class D> lent<X, D> lend_zeroed(X &x, D &dx) {
   return {x, dx};
 }
 
+/// What a function gets for the input `x`: a copy, if `x` owns its elements. `x` may be a member of
+/// a constant model, where `member = x` is a self-assignment, and would copy no derivative.
+template <class X>
+using input_for = std::conditional_t<!shadows_by_elements<X> && std::is_copy_constructible_v<X>,
+                                     const X, const X &>;
+
 template <class X, class D> auto dup(X &x, D &dx) { return with_shadow<&__llgrad_dup>(x, dx); }
 
 template <value Value, class F, class X, class G>
 LLGRAD_INLINE auto gradient(F &f, const X &x, G &g) {
   auto into = lend_zeroed(x, g);
   auto function = without_shadow(f);
-  auto input = dup(x, into.shadow);
+  input_for<X> point(x);
+  auto input = dup(point, into.shadow);
   static_assert(!std::is_invocable_v<F &, opened<decltype(input)>> ||
                     is_real<result<decltype(function), decltype(input)>>,
                 "llgrad: only a function that returns float or double has a gradient: for others, "
@@ -212,7 +219,8 @@ template <class F, class X, class D>
 [[nodiscard]] LLGRAD_INLINE auto jvp(F &&f, const X &x, const D &dx) {
   detail::check_numbers<X, D>();
   detail::lent<const X, const D> direction(x, dx);
-  return llgrad::forward(f, duplicated(x, direction.shadow));
+  detail::input_for<X> point(x);
+  return llgrad::forward(f, duplicated(point, direction.shadow));
 }
 
 /// The derivative of a function of one number.
@@ -230,7 +238,8 @@ LLGRAD_INLINE void jvp(F &&f, const X &x, const D &dx, Y &&y, E &&dy) {
   detail::check_writable<Y>();
   detail::lent<const X, const D> direction(x, dx);
   auto into = detail::lend_zeroed(y, dy);
-  llgrad::forward(detail::evaluate_into{}, constant(f), duplicated(x, direction.shadow),
+  detail::input_for<X> point(x);
+  llgrad::forward(detail::evaluate_into{}, constant(f), duplicated(point, direction.shadow),
                   duplicated(y, into.shadow));
   into.give_back();
 }
@@ -243,7 +252,8 @@ LLGRAD_INLINE void vjp(F &&f, const X &x, D &&dx, Y &&y, const E &dy) {
   detail::check_writable<Y>();
   auto seed = detail::copy_as_shadow(y, dy);
   auto into = detail::lend_zeroed(x, dx);
-  llgrad::reverse(detail::evaluate_into{}, constant(f), duplicated(x, into.shadow),
+  detail::input_for<X> point(x);
+  llgrad::reverse(detail::evaluate_into{}, constant(f), duplicated(point, into.shadow),
                   duplicated(y, seed));
   into.give_back();
 }
