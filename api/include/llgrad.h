@@ -20,9 +20,10 @@
 /* No derivative. For a pointer, this covers everything reachable from it. */
 #define LLGRAD_CONST(x) &__llgrad_const, (x)
 /* A pointer and its shadow, or in forward mode a float and its tangent. */
-#define LLGRAD_DUP(x, shadow) &__llgrad_dup, (x), (shadow)
+#define LLGRAD_DUP(x, shadow) (__LLGRAD_CHECK((x), (shadow)), &__llgrad_dup), (x), (shadow)
 /* As LLGRAD_DUP, for an output whose own contents the caller will not read. */
-#define LLGRAD_DUP_NO_NEED(x, shadow) &__llgrad_dup_no_need, (x), (shadow)
+#define LLGRAD_DUP_NO_NEED(x, shadow) \
+  (__LLGRAD_CHECK((x), (shadow)), &__llgrad_dup_no_need), (x), (shadow)
 /* Reverse mode: a float, and the address that its adjoint is written to. */
 #define LLGRAD_ACTIVE(x, adjoint) &__llgrad_active, (x), (adjoint), sizeof *(adjoint)
 
@@ -34,6 +35,55 @@
 #define LLGRAD_TANGENT(tangent) &__llgrad_tangent, (tangent), sizeof *(tangent)
 /* Reverse mode: the result's adjoint, if it is not to be 1. */
 #define LLGRAD_SEED(seed) &__llgrad_seed, (seed)
+
+/* __LLGRAD_CHECK(x, shadow) evaluates neither, and fails to compile if they point to different
+ * types. Qualifiers do not count, and void suits any type. */
+#ifdef __cplusplus
+extern "C++" {
+#include <type_traits>
+
+template <class X, class D>
+struct __llgrad_same : std::integral_constant<bool, std::is_same<X, D>::value ||
+                                                        std::is_void<X>::value ||
+                                                        std::is_void<D>::value> {};
+template <class X, class D>
+struct __llgrad_same<X *, D *>
+    : __llgrad_same<typename std::remove_cv<X>::type, typename std::remove_cv<D>::type> {};
+
+template <class X, class D> struct __llgrad_check {};
+template <class X, class D> struct __llgrad_check<X *, D *> {
+  static_assert(__llgrad_same<X *, D *>::value,
+                "llgrad: a pointer and its shadow must point to the same type");
+};
+}
+
+#define __LLGRAD_TYPE(x) typename std::decay<decltype(x)>::type
+#define __LLGRAD_CHECK(x, shadow) \
+  (void)sizeof(__llgrad_check<__LLGRAD_TYPE(x), __LLGRAD_TYPE(shadow)>)
+#elif defined __clang__
+struct __llgrad_any { char unused; };
+#define __LLGRAD_IS(x, type) __builtin_types_compatible_p(__typeof__(x), type)
+#define __LLGRAD_IS_TYPED(x)                                           \
+  (__builtin_classify_type(x) == __builtin_classify_type((void *)0) && \
+   !__LLGRAD_IS(x, void *) && !__LLGRAD_IS(x, const void *))
+/* What x points to, if it is a pointer that says. */
+#define __LLGRAD_TARGET(x) (*__builtin_choose_expr(__LLGRAD_IS_TYPED(x), x, (struct __llgrad_any *)0))
+#define __LLGRAD_SAME(a, b)                                               \
+  (__LLGRAD_IS(a, __typeof__(b)) || __LLGRAD_IS(a, struct __llgrad_any) || \
+   __LLGRAD_IS(b, struct __llgrad_any))
+/* The rows of a matrix can differ in const as well. */
+#define __LLGRAD_ALIKE(a, b)                                               \
+  (__LLGRAD_SAME(a, b) || (__LLGRAD_IS_TYPED(a) && __LLGRAD_IS_TYPED(b) && \
+                           __LLGRAD_SAME(__LLGRAD_TARGET(a), __LLGRAD_TARGET(b))))
+/* Before C11, glibc makes _Static_assert a macro that cannot stand here. */
+#define __LLGRAD_CHECK(x, shadow)                                               \
+  (void)__extension__ sizeof(struct {                                           \
+    int a_pointer_and_its_shadow_must_point_to_the_same_type                    \
+        : __LLGRAD_ALIKE(__LLGRAD_TARGET(x), __LLGRAD_TARGET(shadow)) ? 1 : -1; \
+  })
+#else
+#define __LLGRAD_CHECK(x, shadow) (void)0
+#endif
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,0 +1,10 @@
+// error: a_pointer_and_its_shadow_must_point_to_the_same_type
+#include <llgrad.h>
+
+double product(const double *x) { return x[0] * x[1]; }
+
+int main(void) {
+  double x[2] = {2, 3};
+  float dx[2] = {0, 0};
+  llgrad_reverse(product, LLGRAD_DUP(x, dx));
+}
