@@ -15,6 +15,8 @@ fn main() -> ExitCode {
     let mut trials = Vec::new();
     for source in [Source::all("tests/cases"), vec![Source::new("tests/round_trip/vectors.c")]].concat() {
         let levels: &[&str] = match source.extension() {
+            // Each level of this one takes many seconds.
+            "rs" if source.name() == "hashmap_accumulate" => &["-Copt-level=2"],
             "rs" => &["-Copt-level=0", "-Copt-level=2"],
             _ => &["-O0", "-O2", VECTORISED],
         };
