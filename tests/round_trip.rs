@@ -33,6 +33,7 @@ fn check(source: &Source, flags: &str) {
     let request = common::request(Mode::Forward, vec![Activity::Const; 2]);
     let module = common::define_with(&project.read("input.bc"), request, |mut program, _, _| {
         program.funcs.values_mut().for_each(llgrad::passes::loops::count);
+        program.funcs.values_mut().for_each(llgrad::passes::addresses::straighten);
         llgrad::ir::verify(&program).unwrap();
         let has_vectors =
             program.funcs.values().any(|func| func.values.values().any(|v| v.ty.lanes.is_some()));

@@ -66,6 +66,12 @@ impl Emitter {
         Val(unsafe { LLVMBuildGEP2(self.raw, self.module.int(8).0, base.0, &mut bytes.0, 1, NO_NAME) })
     }
 
+    /// A pointer plus a number of elements of some size.
+    pub fn element(&self, base: Val, mut index: Val, size: u64) -> Val {
+        let element = unsafe { LLVMArrayType2(self.module.int(8).0, size) };
+        Val(unsafe { LLVMBuildGEP2(self.raw, element, base.0, &mut index.0, 1, NO_NAME) })
+    }
+
     pub fn binary(&self, opcode: Opcode, a: Val, b: Val) -> Val {
         Val(unsafe { LLVMBuildBinOp(self.raw, opcode, a.0, b.0, NO_NAME) })
     }

@@ -1,7 +1,7 @@
 //! The transformations of programs, and their order. None knows of LLVM.
 
 mod accumulate;
-mod addresses;
+pub mod addresses;
 mod contexts;
 mod dead;
 mod gather;

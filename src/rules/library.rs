@@ -153,75 +153,31 @@ fn memory(name: &str) -> Option<Known> {
     }
 }
 
+/// Each row lists names. One that ends in `*` is the start of several.
+const EFFECTS: &[(Effect, &str)] = &[
+    (Effect::Observe, "printf fprintf vprintf puts fputs putchar fputc putc fwrite fflush perror"),
+    (Effect::Observe, "__printf_chk __fprintf_chk llgrad_stop __ubsan_handle_*"),
+    (Effect::Observe, "strlen strnlen strcmp strncmp memcmp bcmp memchr strchr strrchr strstr"),
+    (Effect::Observe, "atoi atol atof toupper tolower __ctype_b_loc __errno_location"),
+    (Effect::Observe, "ilogb* lround* llround* lrint* llrint* isnan isinf"),
+    (Effect::Observe, "__isnan __isinf __finite __fpclassify __signbit"),
+    (Effect::Observe, "__dynamic_cast _ZSt11_Hash_bytesPKvmm"),
+    // Printing to a C++ stream.
+    (Effect::Observe, "_ZNSols* _ZNSo9_M_insert* _ZNSo3put* _ZNSo5* _ZSt16__ostream_insert* _ZSt4endl*"),
+    (Effect::Observe, "_ZStlsISt11char_traitsIcEERSt13basic_ostream* _ZStlsIcSt11char_traitsIcE*"),
+    (Effect::Fence, "rand srand random srandom drand48 lrand48 srand48 clock"),
+    (Effect::Fence, "omp_get_wtime omp_get_thread_num omp_get_num_threads omp_get_max_threads"),
+    (Effect::Fence, "__cxa_guard_* __cxa_atexit __cxa_thread_atexit pthread_mutex_lock pthread_mutex_unlock"),
+    (Effect::Fence, "_ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv"),
+    (Effect::Fence, "_ZNKSt5ctypeIcE13_M_widen_initEv"),
+    (Effect::Write(0), "sprintf snprintf vsnprintf strcpy strncpy strcat rand_r time gettimeofday"),
+    (Effect::Write(0), "_ZNKSt8__detail20_Prime_rehash_policy*"),
+    (Effect::Write(1), "clock_gettime strtod strtof strtold strtol strtoul strtoll strtoull"),
+    (Effect::TapeScope, "llgrad_enter llgrad_leave"),
+];
+
 fn effect(name: &str) -> Option<Effect> {
-    // Printing to a C++ stream: members of `ostream`, and free functions that take one.
-    const STREAMS: [&str; 6] =
-        ["_ZNSols", "_ZNSo9_M_insert", "_ZNSo3put", "_ZNSo5", "_ZSt16__ostream_insert", "_ZSt4endl"];
-    Some(match name {
-        "printf"
-        | "fprintf"
-        | "vprintf"
-        | "puts"
-        | "fputs"
-        | "putchar"
-        | "fputc"
-        | "putc"
-        | "fflush"
-        | "perror"
-        | "__printf_chk"
-        | "__fprintf_chk"
-        | "strlen"
-        | "strnlen"
-        | "strcmp"
-        | "strncmp"
-        | "memcmp"
-        | "bcmp"
-        | "memchr"
-        | "strchr"
-        | "strrchr"
-        | "strstr"
-        | "__dynamic_cast"
-        | "fwrite"
-        | "atoi"
-        | "atol"
-        | "atof"
-        | "_ZSt11_Hash_bytesPKvmm"
-        | "llgrad_stop" => Effect::Observe,
-        "ilogb" | "ilogbf" | "ilogbl" | "lround" | "lroundf" | "lroundl" | "llround" | "llroundf"
-        | "llroundl" | "lrint" | "lrintf" | "lrintl" | "llrint" | "llrintf" | "llrintl" | "__isnan"
-        | "__isinf" | "__finite" | "__fpclassify" | "__signbit" | "isnan" | "isinf" => Effect::Observe,
-        "rand"
-        | "srand"
-        | "random"
-        | "srandom"
-        | "drand48"
-        | "lrand48"
-        | "srand48"
-        | "clock"
-        | "omp_get_wtime"
-        | "omp_get_thread_num"
-        | "omp_get_num_threads"
-        | "omp_get_max_threads"
-        | "__cxa_guard_acquire"
-        | "__cxa_guard_release"
-        | "__cxa_guard_abort"
-        | "__cxa_atexit"
-        | "__cxa_thread_atexit"
-        | "pthread_mutex_lock"
-        | "pthread_mutex_unlock"
-        | "_ZNSt6chrono3_V212steady_clock3nowEv"
-        | "_ZNSt6chrono3_V212system_clock3nowEv"
-        | "_ZNKSt5ctypeIcE13_M_widen_initEv" => Effect::Fence,
-        "sprintf" | "snprintf" | "vsnprintf" | "strcpy" | "strncpy" | "strcat" | "rand_r" | "time"
-        | "gettimeofday" => Effect::Write(0),
-        "clock_gettime" => Effect::Write(1),
-        "strtod" | "strtof" | "strtold" | "strtol" | "strtoul" | "strtoll" | "strtoull" => Effect::Write(1),
-        "__errno_location" | "__ctype_b_loc" | "toupper" | "tolower" => Effect::Observe,
-        "llgrad_enter" | "llgrad_leave" => Effect::TapeScope,
-        _ if name.starts_with("_ZNKSt8__detail20_Prime_rehash_policy") => Effect::Write(0),
-        _ if name.starts_with("__ubsan_handle_") => Effect::Observe,
-        _ if STREAMS.iter().any(|prefix| name.starts_with(prefix)) => Effect::Observe,
-        _ if name.starts_with("_ZStlsI") && name.contains("basic_ostream") => Effect::Observe,
-        _ => return None,
-    })
+    let matches =
+        |pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |start| name.starts_with(start));
+    EFFECTS.iter().find(|(_, names)| names.split(' ').any(matches)).map(|row| row.0)
 }

@@ -67,7 +67,17 @@ impl Lowerer<'_, '_> {
                 Val(LLVMBuildShuffleVector(raw, args[0].0, args[1].0, mask, NO_NAME))
             },
             Op::Offset { in_bounds } => {
-                let address = self.emit.offset(args[0], args[1]);
+                // LLVM's vectorisers leave an index alone only where the address scales it.
+                let address = match self.func.made_by(data.args[1]) {
+                    Some((Op::Int(IntOp::Mul, wrap), &[index, size]))
+                        if wrap.contains(Wrap::NSW)
+                            && let Some(size @ 2..) = self.func.as_int(size) =>
+                    {
+                        let index = self.value(index);
+                        self.emit.element(args[0], index, size as u64)
+                    }
+                    _ => self.emit.offset(args[0], args[1]),
+                };
                 if *in_bounds && address.is_instruction() {
                     unsafe { LLVMSetIsInBounds(address.0, 1) };
                 }
