@@ -166,6 +166,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         pseudo::reveal_equalities(module);
         module.functions().for_each(|function| function.remove_string_attribute("function-inline-threshold"));
         super::library::add_support(&self.module)?;
+        self.module.verify().unwrap_or_else(|problem| panic!("llgrad has a bug: {problem}"));
         run_passes(&self.module, "default<O3>")?;
         self.weigh_anchor();
         run_passes(&self.module, "globaldce")?;

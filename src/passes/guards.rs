@@ -66,9 +66,11 @@ fn depends(func: &Func, value: Value, param: Value) -> bool {
     reached.contains(&value)
 }
 
-/// The factor of a guarded product that is the same in every iteration of a loop.
+/// The scalar factor of a guarded product that is the same in every iteration of a loop.
 fn fixed_factor(func: &Func, scale: Inst, body: Region) -> Option<Value> {
-    func[scale].args.iter().copied().find(|&factor| is_guarded(func, scale) && !func.is_inside(factor, body))
+    func[scale].args.iter().copied().find(|&factor| {
+        is_guarded(func, scale) && func.ty(factor).lanes.is_none() && !func.is_inside(factor, body)
+    })
 }
 
 /// Whether an innermost loop needs no guard once such factors are tested.
