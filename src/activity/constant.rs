@@ -7,7 +7,7 @@ use super::graph::{Edge, Flow, Node};
 use super::{Activity, Planes, Shadow};
 use crate::analysis::boundary::Boundary;
 use crate::analysis::points_to::{Object, Origin};
-use crate::ir::SymbolKind;
+use crate::ir::{Op, SymbolKind};
 
 /// How an object without a shadow of the caller's may overlap others.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -48,18 +48,25 @@ impl Activity<'_> {
                 Overlap::Variable => (variables, &[pointees]),
                 Overlap::Pointee => (pointees, &[pointees, variables]),
             };
-            let (cell, flow) = (self.graph.cell(cell), Flow::Move(Planes::FLOATS));
+            let cell = self.graph.cell(cell);
             let moves = |edge: &&Edge| matches!(edge.flow, Flow::Move(_));
-            edges.extend(self.graph.arriving(cell).filter(moves).map(|&edge| Edge {
-                to: into,
-                flow,
-                ..edge
-            }));
-            let read = self.graph.leaving(cell).find(moves);
+            let pooled = |edge: &Edge| {
+                let (func, data) =
+                    (&self.program.funcs[edge.site.0], &self.program.funcs[edge.site.0][edge.site.1]);
+                let moved = data.results.first().or(data.args.get(1));
+                let is_pointer = moved.is_some_and(|&value| func.ty(value).is_ptr())
+                    && !matches!(data.op, Op::Copy { .. });
+                Edge {
+                    flow: Flow::Move(if is_pointer { Planes::FLOATS | Planes::LINK } else { Planes::FLOATS }),
+                    ..*edge
+                }
+            };
             edges.extend(
-                read.into_iter()
-                    .flat_map(|&edge| from.iter().map(move |&from| Edge { from, to: cell, flow, ..edge })),
+                self.graph.arriving(cell).filter(moves).map(|edge| Edge { to: into, ..pooled(edge) }),
             );
+            for read in self.graph.leaving(cell).filter(moves) {
+                edges.extend(from.iter().map(|&from| Edge { from, to: cell, ..pooled(read) }));
+            }
         }
         edges.into_iter().for_each(|edge| self.graph.add(edge));
     }

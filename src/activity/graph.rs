@@ -197,7 +197,8 @@ impl Graph {
             {
                 add(arg(0), result(), Flow::Convert(Planes::FLOATS, floats(data.results[0])));
             }
-            Op::Int(..) if is_distance(func, data) => {}
+            Op::Int(..) if is_distance(func, data) && memory.points_to.of(id, data.results[0]).is_empty() => {
+            }
             Op::Int(IntOp::Add | IntOp::Sub | IntOp::And | IntOp::Or | IntOp::Xor, _) => {
                 (0..2).for_each(|k| add(arg(k), result(), all))
             }

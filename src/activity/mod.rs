@@ -100,7 +100,9 @@ impl<'a> Activity<'a> {
             Shadow::Public => self.public_planes(self.graph.cell(cell), (id, inst)),
             Shadow::Private => self.live(self.graph.cell(cell)),
             Shadow::Side => {
-                self.live(self.graph.cell(cell)) | self.overlapping_planes(self.memory.cells.owners[cell])
+                let (node, elsewhere) =
+                    (self.graph.cell(cell), self.overlapping_planes(self.memory.cells.owners[cell]));
+                self.live(node) | elsewhere & (self.varied[node] | Planes::FLOATS)
             }
             Shadow::None => Planes::empty(),
         }

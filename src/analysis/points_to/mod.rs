@@ -62,7 +62,7 @@ pub struct PointsTo {
     numbers: Vec<Option<Congruence>>,
 }
 
-/// Whether an integer is the difference of two addresses, and so is none itself.
+/// Whether an integer is the difference of two addresses, and so is seldom one itself.
 pub fn is_distance(func: &Func, data: &InstData) -> bool {
     let is_address = |&arg: &Value| matches!(func.made_by(arg), Some((Op::Cast(Cast::PtrToInt), _)));
     matches!(data.op, Op::Int(IntOp::Sub, _)) && data.args.iter().all(is_address)
@@ -71,10 +71,12 @@ pub fn is_distance(func: &Func, data: &InstData) -> bool {
 impl PointsTo {
     pub const WORLD: Object = Object(0);
 
+    /// `constant` lists the root's parameters that have no shadow.
+    ///
     /// Untyped bytes of the caller's may be addresses. Where they turn out to be arrays of floats, a
     /// second solution without those addresses is sharper, and stands if it leaves no access blind.
-    pub fn new(program: &Program) -> Result<Self, Refusal> {
-        let first = Self::solve(program, &[])?;
+    pub fn new(program: &Program, constant: &[usize]) -> Result<Self, Refusal> {
+        let first = Self::solve(program, constant, &[])?;
         let accesses: Vec<_> = (program.insts())
             .filter_map(|(id, func, inst)| match (&func[inst].op, &func[inst].args[..]) {
                 (Op::Load(_), &[from]) => Some((id, from, func.ty(func[inst].results[0]))),
@@ -99,7 +101,7 @@ impl PointsTo {
         if arrays.is_empty() {
             return Ok(first);
         }
-        let second = Self::solve(program, &arrays)?;
+        let second = Self::solve(program, constant, &arrays)?;
         let blind = accesses
             .iter()
             .any(|&(id, address, _)| second.of(id, address).is_empty() && !first.of(id, address).is_empty());
@@ -117,12 +119,12 @@ impl PointsTo {
         }
     }
 
-    fn solve(program: &Program, float_arrays: &[Path]) -> Result<Self, Refusal> {
+    fn solve(program: &Program, constant: &[usize], float_arrays: &[Path]) -> Result<Self, Refusal> {
         let vars = Vars::new(program);
         let (targets, numbers) = (vec![Targets::new(); vars.count], vec![None; vars.count]);
         let result =
             Self { vars, objects: PrimaryMap::new(), by_origin: FxHashMap::default(), targets, numbers };
-        solver::solve(program, result, float_arrays)
+        solver::solve(program, result, constant, float_arrays)
     }
 
     pub fn of(&self, id: FuncId, value: Value) -> &[Pointer] {

@@ -22,9 +22,14 @@ const PATTERNS: usize = 8;
 const WORK: usize = 200_000_000;
 const WORK_PER_INSTRUCTION: usize = 2_000;
 
-pub fn solve(program: &Program, result: PointsTo, float_arrays: &[Path]) -> Result<PointsTo, Refusal> {
+pub fn solve(
+    program: &Program,
+    result: PointsTo,
+    constant: &[usize],
+    float_arrays: &[Path],
+) -> Result<PointsTo, Refusal> {
     let grown = vec![0; result.vars.count];
-    let mut solver = Solver { program, float_arrays, result, clock: 1, grown, behind: 0, work: 0 };
+    let mut solver = Solver { program, constant, float_arrays, result, clock: 1, grown, behind: 0, work: 0 };
     solver.start();
     let mut insts: Vec<_> = program.insts().map(|(id, func, inst)| (id, func, inst, 0)).collect();
     let (mut settled, budget) = (0, WORK + WORK_PER_INSTRUCTION * insts.len());
@@ -37,6 +42,7 @@ pub fn solve(program: &Program, result: PointsTo, float_arrays: &[Path]) -> Resu
             }
         }
         solver.spread_escapes();
+        solver.share_stored_addresses();
     }
     Ok(solver.result)
 }
@@ -64,6 +70,7 @@ fn shifted(targets: &[Pointer], by: Congruence) -> Targets {
 
 struct Solver<'p> {
     program: &'p Program,
+    constant: &'p [usize],
     float_arrays: &'p [Path],
     result: PointsTo,
     /// Counts the changes, so that an instruction is visited only when what it reads has grown.
@@ -179,6 +186,28 @@ impl Solver<'_> {
         }
     }
 
+    /// Two of the caller's constant objects may be one, so what is stored in a field of one may be in
+    /// that of another. Depth stands in for type: without it, every first field would be one.
+    fn share_stored_addresses(&mut self) {
+        let (mut stored, mut fields) = (IndexMap::<(u8, Congruence), Targets>::new(), Vec::new());
+        let is_new = |pointer: &&Pointer| {
+            matches!(self.result.objects[pointer.object].origin, Origin::Argument(_) | Origin::Allocated(..))
+        };
+        for (object, data) in &self.result.objects {
+            let (Origin::Argument(k), depth) = self.result.source(object) else { continue };
+            for (&at, targets) in
+                data.contents.iter().filter(|(at, _)| at.stride == 0 && self.constant.contains(&k))
+            {
+                include(
+                    stored.entry((depth, at)).or_default(),
+                    &targets.iter().filter(is_new).copied().collect::<Targets>(),
+                );
+                fields.push((object, depth, at));
+            }
+        }
+        fields.into_iter().for_each(|(object, depth, at)| self.write(object, at, &stored[&(depth, at)]));
+    }
+
     fn is_mutable(&self, object: Object) -> bool {
         match self.result.objects[object].origin {
             Origin::Global(symbol) => {
@@ -272,7 +301,8 @@ impl Solver<'_> {
         match &data.op {
             Op::If | Op::For | Op::While | Op::Call { .. } => return,
             Op::Int(..) if is_distance(func, data) => {
-                result.1 = self.distance(&targets(self, 0), &targets(self, 1))
+                let (a, b) = (targets(self, 0), targets(self, 1));
+                result = (self.leads_to(&a, &b), self.distance(&a, &b));
             }
             Op::Int(op, wrap) => {
                 let (Some(a), Some(b)) = (number(self, 0), number(self, 1)) else { return };
@@ -405,6 +435,16 @@ impl Solver<'_> {
             self.add(var(self, value), &result.0);
             self.add_number(var(self, value), result.1);
         }
+    }
+
+    /// The distance between two objects is a way to keep the address of the first.
+    fn leads_to(&self, a: &[Pointer], b: &[Pointer]) -> Vec<Pointer> {
+        let allocated =
+            |pointer: &Pointer| matches!(self.result.objects[pointer.object].origin, Origin::Allocated(..));
+        let apart = !b.is_empty()
+            && a.iter().chain(b).any(allocated)
+            && !a.iter().any(|a| b.iter().any(|b| a.object == b.object));
+        if apart { shifted(a, Congruence::ANY).to_vec() } else { Vec::new() }
     }
 
     /// The difference of two addresses in one object. The caller's memory may be one under two names.

@@ -49,7 +49,7 @@ impl Callees {
         if sites.is_empty() {
             return Ok(false);
         }
-        let (points_to, mut grew) = (PointsTo::new(program)?, false);
+        let (points_to, mut grew) = (PointsTo::new(program, &[])?, false);
         for &(call, id, pointer) in sites {
             let choice = self.0.entry(call).or_default();
             let before = (choice.known.len(), choice.open);
