@@ -10,3 +10,4 @@ pub mod effects;
 pub mod flow;
 pub mod places;
 pub mod points_to;
+pub mod sums;

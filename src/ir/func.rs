@@ -231,6 +231,13 @@ impl Func {
         nested.chain(&self[region].yields).copied()
     }
 
+    /// How often each value is used in a region and in those within it.
+    pub fn use_counts(&self, region: Region) -> FxHashMap<Value, usize> {
+        let mut counts = FxHashMap::default();
+        self.uses_in(region).for_each(|value| *counts.entry(value).or_default() += 1);
+        counts
+    }
+
     /// The values that a loop carries from one iteration to the next.
     pub fn carried(&self, inst: Inst) -> Vec<Carried> {
         let (data, body) = (&self[inst], &self[self[inst].regions[0]]);

@@ -3,7 +3,6 @@
 use indexmap::IndexSet;
 use inkwell::module::Module;
 
-use super::bridge::base_name;
 use super::library::models;
 use super::lift::{Lift, Strangers, lift};
 use super::lower::lower;
@@ -154,11 +153,13 @@ pub fn missing_bodies(module: &Module, requests: &[Request]) -> Vec<String> {
     let targets = requests.iter().filter_map(|request| Mod::of(module).function(&request.target));
     let reached = reachable(Mod::of(module), targets);
     let modelled: Vec<_> = models(module, &reached).into_iter().flat_map(|(_, modelled)| modelled).collect();
-    let missing = reached.into_iter().filter(|global| {
-        let known = || global.name().starts_with("llvm.") || library::lookup(&base_name(*global)).is_some();
-        let returns = !global.is_function() || !global.has_attribute(Slot::Function, "noreturn");
-        global.is_function() && global.is_declaration() && returns && !known() && !modelled.contains(global)
-    });
+    let missing = reached
+        .into_iter()
+        .filter(|global| global.is_function() && global.is_declaration())
+        .filter(|function| {
+            let known = function.name().starts_with("llvm.") || library::lookup(&function.name()).is_some();
+            !(known || function.has_attribute(Slot::Function, "noreturn") || modelled.contains(function))
+        });
     let is_runtime =
         |name: &str| ["__cxa_", "__gxx_", "_Unwind_"].iter().any(|prefix| name.starts_with(prefix));
     missing

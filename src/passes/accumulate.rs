@@ -4,22 +4,16 @@
 //! d0 = load p; d2 = fadd d0, d1; store p, d2   =>   accumulate p, d1
 //! ```
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::ir::*;
 
 pub fn recognise(func: &mut Func) {
-    let mut uses = FxHashMap::<Value, usize>::default();
-    func.uses_in(Func::BODY).for_each(|value| *uses.entry(value).or_default() += 1);
-    let positions: FxHashMap<_, _> = func
-        .walk()
-        .into_iter()
-        .map(|inst| func[inst].parent)
-        .collect::<FxHashSet<_>>()
-        .into_iter()
-        .flat_map(|region| func[region].insts.iter().copied().zip(0..))
-        .collect();
-    for inst in func.walk() {
+    let (uses, all) = (func.use_counts(Func::BODY), func.walk());
+    let regions = all.iter().flat_map(|&inst| func[inst].regions.iter().copied()).chain([Func::BODY]);
+    let positions: FxHashMap<_, _> =
+        regions.flat_map(|region| func[region].insts.iter().copied().zip(0..)).collect();
+    for inst in all {
         let Op::Store(access) = func[inst].op else { continue };
         let (to, sum) = (func[inst].args[0], func[inst].args[1]);
         let Some((Op::Math(Math::Add, _), &[a, b])) =

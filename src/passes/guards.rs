@@ -8,8 +8,8 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::relax::plain_sum;
 use crate::analysis::affine::Affine;
+use crate::analysis::sums::plain_sums;
 use crate::ir::*;
 
 const PRODUCT: Op = Op::Math(Math::Mul, FastMath::DERIVATIVE);
@@ -18,9 +18,7 @@ const PRODUCT: Op = Op::Math(Math::Mul, FastMath::DERIVATIVE);
 const RUN_LENGTH: usize = 100;
 
 pub fn cheapen(func: &mut Func) {
-    let mut uses = FxHashMap::default();
-    func.uses_in(Func::BODY).for_each(|value| *uses.entry(value).or_default() += 1);
-    let mut pass = Pass { uses, replaced: FxHashMap::default() };
+    let mut pass = Pass { uses: func.use_counts(Func::BODY), replaced: FxHashMap::default() };
     pass.region(&mut Builder::new(func), Func::BODY);
     func.substitute(Func::BODY, &pass.replaced);
 }
@@ -46,8 +44,9 @@ fn is_regular(func: &Func, inst: Inst) -> bool {
         }
     };
     let reorders = |&addition: &Inst| matches!(func[addition].op, Op::Math(_, flags) if flags.contains(FastMath::REASSOC));
+    let sums = plain_sums(func, inst);
     let splits = |one: &Carried| {
-        plain_sum(func, inst, one).is_some_and(|additions| additions.iter().all(reorders))
+        sums.get(&one.param).is_some_and(|additions| additions.iter().all(reorders))
             || !depends(func, one.next, one.param)
     };
     func[inst].op == Op::For

@@ -1,10 +1,9 @@
 //! Frees the primal values that the caller does not see, and that choose no branch and no address:
 //! their routines may use vector math, and their loops' plain sums may be split into lanes.
 
-use rustc_hash::FxHashMap;
-
 use crate::analysis::boundary::Boundary;
 use crate::analysis::demand::Demand;
+use crate::analysis::sums::plain_sums;
 use crate::ir::*;
 
 /// `seen` is the program without what the caller does not need. It has the same ids.
@@ -27,7 +26,8 @@ pub fn free_unseen_values(program: &mut Program, mut seen: Program, boundary: &B
         choosing.iter().for_each(|&value| exact.want(id, value));
     }
     for (id, func) in &mut program.funcs {
-        let sums = func.walk().into_iter().flat_map(|inst| plain_sums(func, inst)).flatten();
+        let loops = func.walk().into_iter().filter(|&inst| func[inst].op.is_loop());
+        let sums = loops.flat_map(|inst| plain_sums(func, inst).into_values()).flatten();
         let routines = func
             .walk()
             .into_iter()
@@ -49,31 +49,4 @@ fn is_extremum(func: &Func, select: &InstData) -> bool {
     let (a, b) = (select.args[1], select.args[2]);
     func.ty(a).is_float()
         && matches!(func.made_by(select.args[0]), Some((Op::Compare(_), tested)) if tested == [a, b] || tested == [b, a])
-}
-
-/// For each value that a loop carries: the additions that lead from it to its next, if it is a sum
-/// of terms that nothing else reads on the way.
-pub fn plain_sums(func: &Func, inst: Inst) -> impl Iterator<Item = Vec<Inst>> {
-    let carried = if func[inst].op.is_loop() { func.carried(inst) } else { Vec::new() };
-    carried.into_iter().filter_map(move |carried| plain_sum(func, inst, &carried))
-}
-
-pub fn plain_sum(func: &Func, inst: Inst, carried: &Carried) -> Option<Vec<Inst>> {
-    let body = func[inst].regions[0];
-    let mut uses = FxHashMap::<Value, usize>::default();
-    func.uses_in(body).for_each(|value| *uses.entry(value).or_default() += 1);
-    let (mut sum, mut additions) = (carried.param, Vec::new());
-    for &inner in &func[body].insts {
-        let addends = match func[inner].op {
-            Op::Math(Math::Add, _) => &func[inner].args[..],
-            Op::Math(Math::Sub, _) => &func[inner].args[..1],
-            Op::Math(Math::MulAdd, _) => &func[inner].args[2..],
-            _ => &[],
-        };
-        if addends.contains(&sum) && uses[&sum] == 1 {
-            sum = func[inner].results[0];
-            additions.push(inner);
-        }
-    }
-    (sum == carried.next && uses[&sum] == 1).then_some(additions)
 }

@@ -1,8 +1,8 @@
 //! Finds the innermost loops whose reverse may run upwards, which vectorises without shuffles.
 
 use crate::analysis::affine::Affine;
+use crate::analysis::sums::plain_sums;
 use crate::ir::*;
-use crate::passes::relax::plain_sum;
 
 /// Beyond this many accesses, comparing each with each costs too much.
 const ACCESSES: usize = 200;
@@ -14,10 +14,9 @@ pub fn is_free(func: &Func, inst: Inst) -> bool {
     let in_bulk = |data: &&InstData| {
         data.linear && data.args.len() == 3 && matches!(data.op, Op::Fill(_) | Op::Undo(_))
     };
-    let only_sums = func
-        .carried(inst)
-        .iter()
-        .all(|one| !func.is_linear(one.param) || plain_sum(func, inst, one).is_some());
+    let sums = plain_sums(func, inst);
+    let only_sums =
+        func.carried(inst).iter().all(|one| !func.is_linear(one.param) || sums.contains_key(&one.param));
     if func[inst].op != Op::For
         || !only_sums
         || insts.iter().any(|data| in_bulk(data) || matches!(data.op, Op::For | Op::While | Op::Call { .. }))
