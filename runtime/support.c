@@ -117,40 +117,78 @@ void llgrad_scoped_free(void *contents) {
   free(block);
 }
 
-// Side shadows, for memory that has no other. Each window of addresses that is in use gets a
-// mapping of the same size, of which only the touched pages cost memory, until the request ends.
-enum { WINDOWS = 16, WINDOW_BITS = 33 };
+// Shadows with separate planes lie in reserved addresses, of which only the touched pages cost memory.
+static const size_t plane_stride = ((size_t)1 << 33) + 4416, plane_size = (size_t)1 << 33;
+enum { WINDOWS = 16 };
 
-// Derivatives reserve `SIDE_BYTES` for this.
-struct side {
+// Each derivative reserves `SPACES_BYTES` for this, in each thread.
+struct spaces {
+  // The planar shadows of what the function allocates. They are kept from request to request.
+  struct arena {
+    char *first;
+    size_t reserved, used;
+  } arena;
+  // Side shadows, for memory that has no other: one for each range of addresses that is in use.
   struct window {
-    uintptr_t number;
+    uintptr_t start;
     char *shadow;
   } windows[WINDOWS];
 };
 
-// An access that starts in a window may run this far past its end.
-static const size_t window_bytes = (size_t)2 << WINDOW_BITS;
+static char *reserve(size_t bytes) {
+  char *first = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (first == MAP_FAILED) llgrad_stop("no address space for shadows; raise `ulimit -v`");
+  return first;
+}
+
+static void close_arena(void *data) {
+  struct arena *arena = data;
+  munmap(arena->first, arena->reserved);
+  *arena = (struct arena){0};
+}
+
+static void empty_arena(void *arena, size_t size, size_t align) { ((struct arena *)arena)->used = 0; }
+
+__attribute__((cold, noinline)) static void enter_arena(struct arena *arena, size_t planes) {
+  if (!arena->first) {
+    *arena = (struct arena){reserve(planes * plane_stride), planes * plane_stride, 0};
+    __cxa_thread_atexit_impl(close_arena, arena, &__dso_handle);
+  }
+  llgrad_defer(empty_arena, arena, 0, 0);
+}
+
+void *llgrad_planar_alloc(struct spaces *spaces, size_t planes, size_t size) {
+  struct arena *arena = &spaces->arena;
+  if (!arena->used) enter_arena(arena, planes);
+  if (size > plane_size || arena->used + size > plane_size) llgrad_stop("out of memory for the tape");
+  char *block = arena->first + arena->used;
+  arena->used += (size + 16) & -16;
+  return block;
+}
+
+_Bool llgrad_is_planar(struct spaces *spaces, size_t planes, char *link) {
+  return (uintptr_t)link - (uintptr_t)spaces->arena.first < spaces->arena.reserved;
+}
 
 static void close_window(void *window, size_t size, size_t align) {
   munmap(((struct window *)window)->shadow, size);
   *(struct window *)window = (struct window){0};
 }
 
-__attribute__((cold, noinline)) static void open_window(struct window *window, uintptr_t number) {
-  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  *window = (struct window){number, mmap(NULL, window_bytes, PROT_READ | PROT_WRITE, flags, -1, 0)};
-  if (window->shadow == MAP_FAILED) llgrad_stop("no address space for the shadow of constant memory");
-  llgrad_defer(close_window, window, window_bytes, 0);
+// The first address in use is the middle of the window, so that its ends are far from any data.
+__attribute__((cold, noinline)) static void open_window(struct window *window, size_t planes, uintptr_t address) {
+  *window = (struct window){(address & -4096) - plane_size / 2, reserve(planes * plane_stride)};
+  llgrad_defer(close_window, window, planes * plane_stride, 0);
 }
 
-void *llgrad_side(struct side *side, uintptr_t address) {
-  uintptr_t number = (address >> WINDOW_BITS) + 1;
-  for (struct window *window = side->windows; window < side->windows + WINDOWS; window++) {
-    if (!window->number) open_window(window, number);
-    if (window->number == number) return window->shadow + (address & (((uintptr_t)1 << WINDOW_BITS) - 1));
+void *llgrad_side(struct spaces *spaces, size_t planes, uintptr_t address, size_t bytes) {
+  for (struct window *window = spaces->windows; window < spaces->windows + WINDOWS; window++) {
+    if (!window->shadow) open_window(window, planes, address);
+    uintptr_t first = address - window->start, end = first + bytes;
+    if (first < plane_size && end <= plane_size) return window->shadow + first;
+    if (first < plane_size || end - 1 < plane_size) break;
   }
-  llgrad_stop("active values are kept in too many distant parts of constant memory");
+  llgrad_stop("active values are spread over too much constant memory; give that memory a shadow");
 }
 
 // These two stay calls, so that no access to the tape moves across them.

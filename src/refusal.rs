@@ -58,8 +58,6 @@ pub enum Reason {
     LostPointer,
     #[error("cannot tell which bytes of the caller's memory hold floats in this access")]
     UnknownLayout,
-    #[error("cannot work out, in reasonable time, what the pointers of this function point to")]
-    TooTangled,
 }
 
 impl Reason {
@@ -71,9 +69,6 @@ impl Reason {
             }
             Self::Unsupported(_) => "keep active values away from it, or write it in plain code",
             Self::FloatBits => "use a function of the maths library, such as fabs, copysign, frexp or ldexp",
-            Self::TooTangled => {
-                "move the work that needs no derivative, such as text and lookups, out of the function"
-            }
             Self::LostPointer => "keep it as a pointer, and add offsets to it",
             Self::UnknownLayout => "copy the fields one by one, each with its own type",
         }

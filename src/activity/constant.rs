@@ -29,7 +29,7 @@ impl Activity<'_> {
     pub(super) fn connect_constant_memory(&mut self, boundary: &Boundary) {
         for (object, data) in &self.memory.points_to.objects {
             self.overlaps[object] = match data.origin {
-                _ if self.shadows[object] == Shadow::Public => Overlap::Never,
+                _ if self.is_duplicated(object, boundary) => Overlap::Never,
                 Origin::Argument(k) if !boundary.inputs[k].exclusive => Overlap::Pointee,
                 Origin::Behind(..) => Overlap::Pointee,
                 Origin::Global(symbol)

@@ -107,6 +107,7 @@ impl Kinds {
         match ty.scalar {
             _ if access.tag == Tag::Int && !direct.has_floats() && !is_punned => Planes::INT,
             _ if access.tag == Tag::Pointer => Planes::LINK,
+            _ if let Tag::Float(kind) = access.tag => Planes::of(kind),
             Scalar::Float(kind) => (seen & Planes::KNOWN_FLOATS).or(Planes::of(kind)),
             Scalar::Ptr(_) if seen.has_link() || !seen.intersects(Planes::KNOWN_FLOATS) => Planes::LINK,
             // A narrow integer that the program counts with lies beside the floats and the pointers.

@@ -7,9 +7,11 @@
 mod constant;
 mod graph;
 mod kinds;
+mod planar;
 mod planes;
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use self::constant::Overlap;
 use self::graph::{Direction, Edge, Flow, Graph, Node};
@@ -33,6 +35,8 @@ pub enum Shadow {
     None,
     /// The derivative makes it, and nobody else sees it.
     Private,
+    /// As `Private`, with a copy of the object's layout for each plane.
+    Planar,
     /// The caller provides it, or can reach it afterwards.
     Public,
     /// It is looked up by address.
@@ -48,34 +52,64 @@ pub struct Activity<'a> {
     useful: Vec<Planes>,
     overlaps: SecondaryMap<Object, Overlap>,
     pub shadows: SecondaryMap<Object, Shadow>,
+    /// The caller's objects that are taken to receive no new links. The program checks that.
+    pub sealed: FxHashSet<Object>,
+    /// The sets of planes that have a tangent of their own.
+    pub layers: Vec<Planes>,
+    /// Whether each layer is one kind of float, and side shadows are planar.
+    pub is_separated: bool,
 }
 
 impl<'a> Activity<'a> {
-    pub fn new(program: &'a Program, memory: &'a Memory, boundary: &Boundary) -> Result<Self, Refusal> {
+    /// `may_separate` says whether the derivative can have planar shadows.
+    pub fn new(
+        program: &'a Program,
+        memory: &'a Memory,
+        boundary: &Boundary,
+        may_separate: bool,
+    ) -> Result<Self, Refusal> {
         let graph = Graph::new(program, memory);
-        let (kinds, none) = (Kinds::new(program, memory, &graph), vec![Planes::empty(); graph.nodes()]);
         let mut this = Self {
             program,
             memory,
+            kinds: Kinds::new(program, memory, &graph),
             graph,
-            kinds,
-            varied: none.clone(),
-            useful: none,
+            varied: Vec::new(),
+            useful: Vec::new(),
             shadows: SecondaryMap::new(),
             overlaps: SecondaryMap::new(),
+            sealed: FxHashSet::default(),
+            layers: vec![Planes::FLOATS],
+            is_separated: false,
         };
-        let (sources, sinks) = this.seed(boundary);
         this.connect_constant_memory(boundary);
-        this.spread(sources, sinks);
+        this.solve(boundary);
+        if this.live(this.graph.world(memory)).has_floats() {
+            return Err(this.blame_unknown_code());
+        }
+        if boundary.mode == Mode::Reverse && may_separate {
+            // A store that only may reach the caller's memory would make all that it stores public.
+            if this.has_unclear_write() {
+                this.sealed = this.without_pointer_stores();
+                this.solve(boundary);
+            }
+            this.separate_planes();
+        }
+        Ok(this)
+    }
+
+    fn solve(&mut self, boundary: &Boundary) {
+        let none = vec![Planes::empty(); self.graph.nodes()];
+        (self.varied, self.useful, self.shadows) = (none.clone(), none, SecondaryMap::new());
+        let (sources, sinks) = self.seed(boundary);
+        self.spread(sources, sinks);
         // A shadow makes the links to it live, and a cell with a live link needs a shadow.
         loop {
-            let (sources, sinks) = this.links();
-            if !(this.spread(sources, sinks) | this.find_shadows()) {
+            let (sources, sinks) = self.links();
+            if !(self.spread(sources, sinks) | self.find_shadows()) {
                 break;
             }
         }
-        let escapes = this.live(this.graph.world(memory)).has_floats();
-        if escapes { Err(this.blame_unknown_code()) } else { Ok(this) }
     }
 
     fn node(&self, id: FuncId, value: Value) -> Node {
@@ -90,6 +124,11 @@ impl<'a> Activity<'a> {
         self.live(self.node(id, value))
     }
 
+    /// The layers that hold any of some planes.
+    pub fn layers_of(&self, planes: Planes) -> impl Iterator<Item = Planes> + use<'a, '_> {
+        self.layers.iter().copied().filter(move |layer| layer.intersects(planes))
+    }
+
     pub fn shadow_of(&self, cell: Cell) -> Shadow {
         self.shadows[self.memory.cells.owners[cell]]
     }
@@ -98,7 +137,7 @@ impl<'a> Activity<'a> {
     pub fn held(&self, cell: Cell, id: FuncId, inst: Inst) -> Planes {
         match self.shadow_of(cell) {
             Shadow::Public => self.public_planes(self.graph.cell(cell), (id, inst)),
-            Shadow::Private => self.live(self.graph.cell(cell)),
+            Shadow::Private | Shadow::Planar => self.live(self.graph.cell(cell)),
             Shadow::Side => {
                 let (node, elsewhere) =
                     (self.graph.cell(cell), self.overlapping_planes(self.memory.cells.owners[cell]));
@@ -124,7 +163,9 @@ impl<'a> Activity<'a> {
         let (root, points_to) = (&self.program.funcs[Program::ROOT], &self.memory.points_to);
         let (mut sources, mut sinks, mut public) = (Vec::new(), Vec::new(), Vec::new());
         let by_value = |node: Node, ty: Type| match ty.scalar {
-            Scalar::Float(kind) => (self.kinds.of(node) & Planes::KNOWN_FLOATS).or(Planes::of(kind)),
+            Scalar::Float(kind) => (self.kinds.of(node) & Planes::of(kind))
+                .or(self.kinds.of(node) & Planes::KNOWN_FLOATS)
+                .or(Planes::of(kind)),
             _ => self.kinds.of(node) & Planes::FLOATS,
         };
         for (&param, input) in root.params().iter().zip(&boundary.inputs) {
@@ -147,9 +188,10 @@ impl<'a> Activity<'a> {
                 sinks.push((node, Planes::LINK));
             }
         }
-        let duplicated = |object| matches!(points_to.source(object).0, Origin::Argument(k) if boundary.inputs[k].activity.has_shadow());
-        for object in points_to.reachable(public) {
-            if duplicated(object) || matches!(points_to.objects[object].origin, Origin::Allocated(..)) {
+        let is_allocated = |object: Object| matches!(points_to.objects[object].origin, Origin::Allocated(..));
+        let follows = |from, to| !(self.sealed.contains(&from) && is_allocated(to));
+        for object in points_to.reachable_by(public, follows) {
+            if self.is_duplicated(object, boundary) || is_allocated(object) {
                 self.shadows[object] = Shadow::Public;
                 let cells = self.memory.cells.of(object).map(|cell| (self.graph.cell(cell), Planes::all()));
                 sources.extend(cells.clone());
@@ -157,6 +199,11 @@ impl<'a> Activity<'a> {
             }
         }
         (sources, sinks)
+    }
+
+    /// Whether an object is the caller's, and comes with a shadow.
+    fn is_duplicated(&self, object: Object, boundary: &Boundary) -> bool {
+        matches!(self.memory.points_to.source(object).0, Origin::Argument(k) if boundary.inputs[k].activity.has_shadow())
     }
 
     /// What passes along an edge, given what the caller's memory is known to hold.
@@ -259,7 +306,7 @@ impl<'a> Activity<'a> {
 
     /// Whether pointers to an object have links.
     pub fn is_linked(&self, object: Object) -> bool {
-        matches!(self.shadows[object], Shadow::Private | Shadow::Public)
+        matches!(self.shadows[object], Shadow::Private | Shadow::Planar | Shadow::Public)
     }
 
     fn is_shadowed(&self, id: FuncId, value: Value) -> bool {

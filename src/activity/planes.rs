@@ -3,7 +3,7 @@
 use crate::ir::{Float, Scalar, Tag, Type};
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Planes: u16 {
         /// One for each kind of float, in the order of [`Float::ALL`].
         const KNOWN_FLOATS = 0b11_1111;
@@ -46,6 +46,15 @@ impl Planes {
 
     pub fn has_link(self) -> bool {
         self.contains(Self::LINK)
+    }
+
+    pub fn has_several_floats(self) -> bool {
+        (self & Self::FLOATS).bits().count_ones() > 1
+    }
+
+    /// Whether the bytes may be a link or a float.
+    pub fn is_mixed(self) -> bool {
+        self.has_link() && self.has_floats()
     }
 
     /// The kind of the floats, if there is just one.

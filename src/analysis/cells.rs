@@ -178,14 +178,19 @@ impl Cells {
         (layout.first + index, run)
     }
 
-    /// Whether floats of some size are known to lie at odd distances from the start of a copy.
-    pub fn is_skewed(&self, touch: &Touch, size: u64) -> bool {
+    /// Whether floats of some size are known to lie at odd distances from a byte of a copy.
+    pub fn is_skewed(&self, touch: &Touch, byte: i64, size: u64) -> bool {
         touch.pointers().any(|pointer| {
             let starts = self.layouts[pointer.object].floats.iter().filter(|known| known.0 == size);
             starts
-                .map(|known| known.1.minus(pointer.at))
+                .map(|known| known.1.minus(pointer.at.plus(Congruence::exactly(byte))))
                 .any(|apart| apart != Congruence::ANY && apart.divisor() % size as i64 != 0)
         })
+    }
+
+    /// Whether a copy or a fill of unknown length repeats its pieces.
+    pub fn is_periodic(&self, touch: &Touch) -> bool {
+        touch.size.is_none() && touch.pointers().all(|pointer| self.layouts[pointer.object].period != 0)
     }
 
     pub fn at(&self, pointer: Pointer, by: i64) -> Cell {

@@ -11,7 +11,6 @@ use super::boundary::Boundary;
 use super::cells::{Cell, Cells, Touch};
 use super::points_to::{Object, Origin, PointsTo};
 use crate::ir::*;
-use crate::refusal::Refusal;
 
 /// Which of a class and its shadows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,10 +58,10 @@ fn reused_cells(program: &Program, points_to: &PointsTo, cells: &Cells) -> FxHas
 
 impl Memory {
     /// Analyses a program, and fills in its `reads`, `writes` and `visible`.
-    pub fn annotate(program: &mut Program, boundary: &Boundary) -> Result<Self, Refusal> {
+    pub fn annotate(program: &mut Program, boundary: &Boundary) -> Self {
         let constant: Vec<_> =
             (0..boundary.inputs.len()).filter(|&k| !boundary.inputs[k].activity.has_shadow()).collect();
-        let points_to = PointsTo::new(program, &constant)?;
+        let points_to = PointsTo::new(program, &constant);
         let cells = Cells::new(program, &points_to);
         let is_root = |(object, data): (Object, &super::points_to::ObjectData)| match data.origin {
             Origin::Allocated(..) => None,
@@ -108,7 +107,7 @@ impl Memory {
                 this.read_only.insert(class);
             }
         }
-        Ok(this)
+        this
     }
 
     fn place(&self, cells: impl IntoIterator<Item = Cell>, tag: Tag) -> Place {

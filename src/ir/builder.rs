@@ -125,6 +125,9 @@ impl<'f> Builder<'f> {
     }
 
     pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
+        if self.as_int(condition) == Some(-1) {
+            return then(self);
+        }
         let then = |b: &mut Self| {
             then(b);
             Vec::new()
@@ -212,6 +215,19 @@ impl Builder<'_> {
     pub fn times(&mut self, index: Value, size: u64) -> Value {
         let size = self.int(self.ty(index), size as i64);
         self.arith(IntOp::Mul, Wrap::NSW, index, size)
+    }
+
+    /// The index that lies as far from the end of `count` as this one does from the start.
+    pub fn counted_down(&mut self, index: Value, count: Value) -> Value {
+        let one = self.index(1);
+        let last = self.wrapping(IntOp::Sub, count, one);
+        self.wrapping(IntOp::Sub, last, index)
+    }
+
+    /// The lesser of two unsigned integers.
+    pub fn least(&mut self, a: Value, b: Value) -> Value {
+        let is_less = self.compare(Predicate::LT, a, b);
+        self.select(is_less, a, b)
     }
 
     pub fn not(&mut self, truth: Value) -> Value {

@@ -36,8 +36,10 @@ pub enum Op {
     Offset {
         in_bounds: bool,
     },
-    /// `pointer -> pointer`: the address of the side shadow, which starts each request at zero.
+    /// `pointer, bytes -> pointer`: the address of the side shadow, which starts each request at zero.
     Side,
+    /// `link -> bool`: whether it leads into `Storage::Planar`.
+    IsPlanar,
     /// `pointer -> value`
     Load(Access),
     /// `pointer, value`
@@ -93,7 +95,7 @@ impl Op {
         use Op::*;
         match self {
             Int(..) | Compare(_) | Cast(_) | Math(..) | Scale | Merge(_) | Select | Freeze => true,
-            Likely | Extract | Insert | Shuffle(_) | Offset { .. } => true,
+            Likely | Extract | Insert | Shuffle(_) | Offset { .. } | IsPlanar => true,
             Opaque { effect, .. } => *effect == Effect::Pure,
             Vanish | Load(_) | Store(_) | Accumulate(..) | Copy { .. } | Fill(_) | Alloc(_) | Free(_) => {
                 false
@@ -254,11 +256,16 @@ pub enum Storage {
     },
     /// Lives until it is freed, or until the request ends.
     Scoped,
+    /// Lives until the request ends, and has [`super::Program::planes`] parts, [`PLANE_STRIDE`] apart.
+    Planar,
     Heap {
         call: Handle,
         allocator: Allocator,
     },
 }
+
+/// The distance between the planes of a shadow. The support code has it too.
+pub const PLANE_STRIDE: u64 = (1 << 33) + 4416;
 
 /// How to read the call of an allocator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -306,6 +313,7 @@ pub enum Fault {
     UnknownCallee,
     FloatBits,
     UnknownLanes,
+    UnknownLayout,
     ActiveInConstant,
 }
 
@@ -324,6 +332,9 @@ impl Fault {
             }
             Self::UnknownLanes => {
                 "cannot tell which of the copied bytes are floats; copy the fields one by one, each with its own type"
+            }
+            Self::UnknownLayout => {
+                "cannot tell which bytes of the caller's memory hold floats in this write; copy the fields one by one, each with its own type"
             }
             Self::ActiveInConstant => {
                 "a nested derivative or a kernel keeps active values in constant memory; give that memory a shadow"

@@ -64,6 +64,8 @@ pub struct Program {
     pub obstacles: rustc_hash::FxHashMap<Handle, Reason>,
     /// The number of memory classes.
     pub classes: usize,
+    /// The number of planes in a planar shadow or a side shadow.
+    pub planes: usize,
     /// The classes that the caller can see afterwards.
     pub visible: Classes,
 }

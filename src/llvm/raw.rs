@@ -107,6 +107,10 @@ impl Mod {
         unsafe { LLVMGetModuleContext(self.0) }
     }
 
+    pub fn is_gpu(self) -> bool {
+        self.triple().starts_with("nvptx")
+    }
+
     pub fn triple(self) -> String {
         unsafe { CStr::from_ptr(LLVMGetTarget(self.0)) }.to_string_lossy().into_owned()
     }

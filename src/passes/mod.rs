@@ -52,14 +52,14 @@ pub fn derive(
     contexts::separate(&mut program);
     after("loops", &program);
 
-    let memory = Memory::annotate(&mut program, boundary)?;
+    let memory = Memory::annotate(&mut program, boundary);
     let unneeded = unneeded::stores(&program, &memory, boundary);
     if purpose == Purpose::Final && !options.strict_fp {
         let mut seen = program.clone();
         unneeded::drop(&mut seen, &unneeded);
         relax::free_unseen_values(&mut program, seen, boundary);
     }
-    let activity = Activity::new(&program, &memory, boundary)?;
+    let activity = Activity::new(&program, &memory, boundary, purpose == Purpose::Final && !boundary.on_gpu)?;
     let (mut program, touched) = linearise::linearise(&program, &activity, boundary, options)?;
     originals::call_untouched(&mut program, &touched);
     unneeded::drop(&mut program, &unneeded);

@@ -1,9 +1,13 @@
 //! Finds the objects, and the offsets in them, that each value may point to.
 //!
-//! Inclusion-based and flow-insensitive. An object is an allocation site, so the precision across
-//! calls is that which `passes::contexts` gave. Any value may hold an address, whatever its type.
+//! Inclusion-based and flow-insensitive. An object is an allocation site, or a crowd of them, so the
+//! precision across calls is that which `passes::contexts` gave. Any value may hold an address,
+//! whatever its type.
 
+mod crowds;
+mod outside;
 mod solver;
+mod steps;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexMap;
@@ -13,7 +17,6 @@ use smallvec::SmallVec;
 use super::congruence::Congruence;
 use super::flow::Vars;
 use crate::ir::*;
-use crate::refusal::Refusal;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Object(u32);
@@ -75,8 +78,8 @@ impl PointsTo {
     ///
     /// Untyped bytes of the caller's may be addresses. Where they turn out to be arrays of floats, a
     /// second solution without those addresses is sharper, and stands if it leaves no access blind.
-    pub fn new(program: &Program, constant: &[usize]) -> Result<Self, Refusal> {
-        let first = Self::solve(program, constant, &[])?;
+    pub fn new(program: &Program, constant: &[usize]) -> Self {
+        let first = Self::solve(program, constant, &[]);
         let accesses: Vec<_> = (program.insts())
             .filter_map(|(id, func, inst)| match (&func[inst].op, &func[inst].args[..]) {
                 (Op::Load(_), &[from]) => Some((id, from, func.ty(func[inst].results[0]))),
@@ -99,13 +102,13 @@ impl PointsTo {
             .map(|object| first.path(object))
             .collect();
         if arrays.is_empty() {
-            return Ok(first);
+            return first;
         }
-        let second = Self::solve(program, constant, &arrays)?;
+        let second = Self::solve(program, constant, &arrays);
         let blind = accesses
             .iter()
             .any(|&(id, address, _)| second.of(id, address).is_empty() && !first.of(id, address).is_empty());
-        Ok(if blind { first } else { second })
+        if blind { first } else { second }
     }
 
     /// Names an object in a way that another solution shares.
@@ -119,7 +122,7 @@ impl PointsTo {
         }
     }
 
-    fn solve(program: &Program, constant: &[usize], float_arrays: &[Path]) -> Result<Self, Refusal> {
+    fn solve(program: &Program, constant: &[usize], float_arrays: &[Path]) -> Self {
         let vars = Vars::new(program);
         let (targets, numbers) = (vec![Targets::new(); vars.count], vec![None; vars.count]);
         let result =
@@ -161,9 +164,19 @@ impl PointsTo {
 
     /// Some objects, and all that can be reached from them.
     pub fn reachable(&self, from: impl IntoIterator<Item = Object>) -> Vec<Object> {
+        self.reachable_by(from, |_, _| true)
+    }
+
+    /// As [`Self::reachable`], by only those steps from one object to another that `follows` accepts.
+    pub fn reachable_by(
+        &self,
+        from: impl IntoIterator<Item = Object>,
+        follows: impl Fn(Object, Object) -> bool,
+    ) -> Vec<Object> {
         let (mut found, mut done) = (indexmap::IndexSet::<Object>::from_iter(from), 0);
         while let Some(&object) = found.get_index(done) {
-            found.extend(self.objects[object].contents.values().flatten().map(|pointer| pointer.object));
+            let next = self.objects[object].contents.values().flatten().map(|pointer| pointer.object);
+            found.extend(next.filter(|&next| follows(object, next)));
             done += 1;
         }
         found.into_iter().collect()

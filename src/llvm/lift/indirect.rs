@@ -11,7 +11,7 @@ use crate::analysis::points_to::{Origin, PointsTo};
 use crate::ir::*;
 use crate::llvm::bridge::Bridge;
 use crate::llvm::raw::Val;
-use crate::refusal::{Reason, Refusal};
+use crate::refusal::Reason;
 
 /// What becomes of a call through a pointer from outside the request.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,17 +39,11 @@ pub type Site = (Val, FuncId, Value);
 impl Callees {
     /// Adds what the pointers of a lifted program may be. Says whether anything was new.
     /// `stored` holds the functions that a pointer from outside may be.
-    pub fn extend(
-        &mut self,
-        program: &Program,
-        bridge: &Bridge,
-        sites: &[Site],
-        stored: &[Val],
-    ) -> Result<bool, Refusal> {
+    pub fn extend(&mut self, program: &Program, bridge: &Bridge, sites: &[Site], stored: &[Val]) -> bool {
         if sites.is_empty() {
-            return Ok(false);
+            return false;
         }
-        let (points_to, mut grew) = (PointsTo::new(program, &[])?, false);
+        let (points_to, mut grew) = (PointsTo::new(program, &[]), false);
         for &(call, id, pointer) in sites {
             let choice = self.0.entry(call).or_default();
             let before = (choice.known.len(), choice.open);
@@ -64,7 +58,7 @@ impl Callees {
             choice.known.extend(stored.iter().copied().filter(|function| choice.open && fits(function)));
             grew |= before != (choice.known.len(), choice.open);
         }
-        Ok(grew)
+        grew
     }
 
     /// Whether a pointer from outside may be one of these functions.

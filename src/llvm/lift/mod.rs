@@ -96,7 +96,7 @@ pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift
             &bridge,
             &indirect,
             if strangers == Strangers::Stop { &stored } else { &[] },
-        )? {
+        ) {
             return Ok(Lift { program, bridge, can_stop: callees.may_be_any(&stored) });
         }
     }

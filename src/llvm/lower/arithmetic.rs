@@ -157,7 +157,9 @@ impl Lowerer<'_, '_> {
         let result = match (FLOAT_OPS.lower(math), library::intrinsic_of(math)) {
             (Some(Opcode::LLVMFNeg), _) => Val(unsafe { LLVMBuildFNeg(self.emit.raw, args[0].0, NO_NAME) }),
             (Some(opcode), _) => self.emit.binary(opcode, args[0], args[1]),
-            (_, Some(name)) if !(self.shared.on_gpu() && math.is_routine()) => self.intrinsic(name, args),
+            (_, Some(name)) if !(self.shared.module.is_gpu() && math.is_routine()) => {
+                self.intrinsic(name, args)
+            }
             _ => self.routine(math, args, ty),
         };
         if flags.contains(FastMath::VECTOR) && result.is_call() && self.shared.purpose == Purpose::Final {
@@ -207,7 +209,7 @@ impl Lowerer<'_, '_> {
                 return self.emit.cast(Opcode::LLVMFPTrunc, result, self.ty(ty));
             }
         };
-        let prefix = if self.shared.on_gpu() { "__nv_" } else { "" };
+        let prefix = if self.shared.module.is_gpu() { "__nv_" } else { "" };
         let call = self.emit.call_named(&format!("{prefix}{}{suffix}", math.name()), self.ty(ty), args);
         ["memory", "nounwind", "willreturn"]
             .into_iter()

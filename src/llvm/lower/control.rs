@@ -103,7 +103,7 @@ impl Lowerer<'_, '_> {
     /// Ends the current block, and the program, with a message.
     pub(super) fn stop(&mut self, fault: Fault, at: &Location) {
         let void = self.shared.module.void();
-        if self.shared.on_gpu() {
+        if self.shared.module.is_gpu() {
             self.emit.call_named("llvm.trap", void, &[]);
         } else {
             let message = c_string(&format!("{at}: {}", fault.message()));

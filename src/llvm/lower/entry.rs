@@ -41,7 +41,7 @@ pub fn lower(
     };
     let root = shared.function(Program::ROOT);
     shared.lower_pending();
-    if shared.uses_tape && shared.on_gpu() {
+    if shared.uses_tape && shared.module.is_gpu() {
         return Err(program.refuse(
             Reason::Unsupported("a kernel whose loops or calls need a tape".into()),
             Default::default(),

@@ -43,7 +43,7 @@ impl Lowerer<'_, '_> {
 
     fn accumulate(&mut self, data: &InstData, access: Access, lanes: Option<Float>, to: Val, addend: Val) {
         let ty = self.func.ty(data.args[1]);
-        if self.shared.on_gpu() && self.shared.program.visible.touches(&data.writes) {
+        if self.shared.module.is_gpu() && self.shared.program.visible.touches(&data.writes) {
             return self.accumulate_atomically(ty, lanes, to, addend);
         }
         let old = self.annotate(self.emit.load(addend.ty(), to), access, &data.writes);
@@ -87,6 +87,11 @@ impl Lowerer<'_, '_> {
                 self.fresh("llgrad_tape_alloc", &[args[0], module.int(64).const_int(align.into())])
             }
             Storage::Scoped => self.fresh("llgrad_scoped_alloc", args),
+            Storage::Planar => {
+                let call = self.in_spaces("llgrad_planar_alloc", module.ptr(), args);
+                call.callee().add_attribute(Slot::Return, "noalias", 0);
+                call
+            }
         }
     }
 
@@ -97,24 +102,34 @@ impl Lowerer<'_, '_> {
         call
     }
 
+    /// Calls a support function that works on this derivative's own reserved addresses.
+    fn in_spaces(&mut self, function: &str, result: Ty, args: &[Val]) -> Val {
+        /// The size of `struct spaces` in the support code.
+        const SPACES_BYTES: u64 = 280;
+        let (module, name) = (self.shared.module, format!("{}.spaces", self.shared.name));
+        let spaces = module.variable(&name).unwrap_or_else(|| {
+            let words = Ty(unsafe { LLVMArrayType2(module.int(64).0, SPACES_BYTES / 8) });
+            let spaces = module.add_variable(&name, words.zero());
+            unsafe { LLVMSetThreadLocal(spaces.0, 1) };
+            spaces
+        });
+        let planes = module.int(64).const_int(self.shared.program.planes as i64);
+        self.support(function, result, &[&[spaces, planes], args].concat())
+    }
+
+    pub(super) fn is_planar(&mut self, link: Val) -> Val {
+        self.in_spaces("llgrad_is_planar", self.ty(Type::BOOL), &[link])
+    }
+
     /// A derivative that is differentiated again, or runs on a GPU, has no side shadows.
-    pub(super) fn side_shadow(&mut self, address: Val, loc: Loc) -> Val {
-        /// The size of `struct side` in the support code.
-        const SIDE_BYTES: u64 = 256;
+    pub(super) fn side_shadow(&mut self, address: Val, bytes: Val, loc: Loc) -> Val {
         let module = self.shared.module;
-        if self.shared.purpose == Purpose::Nested || self.shared.on_gpu() {
+        if self.shared.purpose == Purpose::Nested || self.shared.module.is_gpu() {
             self.stop_if(module.int(1).const_int(-1), Fault::ActiveInConstant, loc);
             return address;
         }
-        let name = format!("{}.side", self.shared.name);
-        let windows = module.variable(&name).unwrap_or_else(|| {
-            let windows = module
-                .add_variable(&name, Ty(unsafe { LLVMArrayType2(module.int(64).0, SIDE_BYTES / 8) }).zero());
-            unsafe { LLVMSetThreadLocal(windows.0, 1) };
-            windows
-        });
         let address = self.emit.cast(Opcode::LLVMPtrToInt, address, module.int(64));
-        self.support("llgrad_side", module.ptr(), &[windows, address])
+        self.in_spaces("llgrad_side", module.ptr(), &[address, bytes])
     }
 
     /// Calls one of our allocators.

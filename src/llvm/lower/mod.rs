@@ -61,10 +61,6 @@ fn inherit(function: Val, from: Val) {
 }
 
 impl Shared<'_> {
-    fn on_gpu(&self) -> bool {
-        self.module.triple().starts_with("nvptx")
-    }
-
     fn types(&self, func: &Func, values: &[Value]) -> Vec<Ty> {
         values.iter().map(|&value| lower_type(self.module, func.ty(value))).collect()
     }
@@ -174,7 +170,8 @@ impl Lowerer<'_, '_> {
                     self.free(*release, &args);
                     Vec::new()
                 }
-                Op::Side => vec![self.side_shadow(args[0], data.loc)],
+                Op::Side => vec![self.side_shadow(args[0], args[1], data.loc)],
+                Op::IsPlanar => vec![self.is_planar(args[0])],
                 Op::Undo(_) => Vec::new(),
                 Op::Capacity => vec![self.emit.call_named("malloc_usable_size", self.ty(Type::I64), &args)],
                 Op::Int(..)

@@ -7,6 +7,7 @@
 use indexmap::IndexMap;
 
 use super::Lineariser;
+use crate::activity::Planes;
 use crate::ir::*;
 
 /// For each float that some bits were made from, whether its mantissa is still in them.
@@ -14,12 +15,12 @@ pub type Mantissas = IndexMap<Value, Value>;
 
 impl Lineariser<'_, '_> {
     /// The tangent of `result`, if its operation has a rule.
-    pub(super) fn bit_trick(&mut self, data: &InstData, result: Value) -> Option<Value> {
-        let (ty, role) = self.tangent_shape(result);
+    pub(super) fn bit_trick(&mut self, data: &InstData, result: Value, layer: Planes) -> Option<Value> {
+        let (ty, role) = self.tangent_shape(result, layer);
         let (Op::Int(op, _), Some(kind)) = (&data.op, role.lanes()) else { return None };
         let (floats, mantissa) = (ty.as_lanes_of(kind)?, kind.mantissa_bits()?);
         let (ints, same_lanes) = (floats.as_ints(), floats.lanes == ty.lanes);
-        let [mut first, second] = [0, 1].map(|k| self.mantissas_in(data.args[k], ints));
+        let [mut first, second] = [0, 1].map(|k| self.mantissas_in(data.args[k], layer, ints));
         let mut mantissas = match op {
             // The exponent and the sign are constant between jumps.
             IntOp::LShr | IntOp::AShr
@@ -56,8 +57,10 @@ impl Lineariser<'_, '_> {
         for (&float, &mut there) in &mut mantissas {
             let (own, zero) = (self.unit(float, floats, mantissa), self.b.zero(floats));
             let ratio = self.b.math(Math::Div, &[unit, own]);
-            let (partial, linear) =
-                (self.b.select(there, ratio, zero), self.b.cast(Cast::Bits, self.tangents[&float], floats));
+            let (partial, linear) = (
+                self.b.select(there, ratio, zero),
+                self.b.cast(Cast::Bits, self.tangents[&(float, layer)], floats),
+            );
             let term = self.b.scale(partial, linear);
             tangent = self.b.add(tangent, term, Some(kind));
         }
@@ -76,33 +79,33 @@ impl Lineariser<'_, '_> {
             let vanished = self.b.value(Op::Vanish, &[mixed], floats);
             tangent = self.b.add(sound, vanished, Some(kind));
         }
-        self.mantissas.insert(result, (ints, mantissas));
+        self.mantissas.insert((result, layer), (ints, mantissas));
         Some(self.b.cast(Cast::Bits, tangent, ty))
     }
 
     /// Lets the mantissas in the results of tricks pass through a select.
-    pub(super) fn select_mantissas(&mut self, data: &InstData, result: Value) {
+    pub(super) fn select_mantissas(&mut self, data: &InstData, result: Value, layer: Planes) {
         let Some(&(ints, _)) = data.args[1..]
             .iter()
-            .find_map(|arg| self.mantissas.get(arg))
+            .find_map(|&arg| self.mantissas.get(&(arg, layer)))
             .filter(|known| known.0 == self.source.ty(result))
         else {
             return;
         };
-        let sides = [1, 2].map(|k| self.mantissas_in(data.args[k], ints));
+        let sides = [1, 2].map(|k| self.mantissas_in(data.args[k], layer, ints));
         let absent = self.b.zero(ints.of(Scalar::Int(1)));
         let chosen = sides.iter().flat_map(Mantissas::keys).map(|&float| {
             let [a, b] = [0, 1].map(|side| sides[side].get(&float).copied().unwrap_or(absent));
             (float, self.b.select(data.args[0], a, b))
         });
         let chosen = chosen.collect();
-        self.mantissas.insert(result, (ints, chosen));
+        self.mantissas.insert((result, layer), (ints, chosen));
     }
 
-    fn mantissas_in(&mut self, value: Value, ints: Type) -> Mantissas {
-        match self.mantissas.get(&value) {
+    fn mantissas_in(&mut self, value: Value, layer: Planes, ints: Type) -> Mantissas {
+        match self.mantissas.get(&(value, layer)) {
             Some((shape, mantissas)) if *shape == ints => mantissas.clone(),
-            _ if self.tangents.contains_key(&value) => {
+            _ if self.tangents.contains_key(&(value, layer)) => {
                 Mantissas::from([(value, self.b.int(ints.of(Scalar::Int(1)), 1))])
             }
             _ => Mantissas::new(),

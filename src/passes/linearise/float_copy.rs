@@ -13,10 +13,10 @@ pub struct FloatCopy<'a> {
 }
 
 impl FloatCopy<'_> {
-    /// `divisor` is a number that is known to divide `bytes`.
-    pub fn emit(&self, b: &mut Builder, bytes: Value, divisor: i64, may_overlap: bool) {
+    /// `is_whole` says that the copy is known to cut no float.
+    pub fn emit(&self, b: &mut Builder, bytes: Value, is_whole: bool, may_overlap: bool) {
         let stride = self.lanes.map_or(1, |kind| Type::float(kind).stride() as i64);
-        if b.as_int(bytes).is_some() || divisor % stride == 0 {
+        if is_whole || stride == 1 {
             return self.emit_lanes(b, bytes, may_overlap);
         }
         // A buffer that is copied in chunks may be cut inside a float.
@@ -51,15 +51,13 @@ impl FloatCopy<'_> {
             }
             None => (None, Type::BYTE),
         };
-        let (stride, one, padding) =
-            (b.index(unit.stride()), b.index(1), b.index(unit.stride() - unit.size()));
+        let (stride, padding) = (b.index(unit.stride()), b.index(unit.stride() - unit.size()));
         let padded = b.wrapping(IntOp::Add, bytes, padding);
         let count = b.wrapping(IntOp::UDiv, padded, stride);
         let access = Access::aligned(u64::from(self.access.align).min(unit.stride()));
         let copy_all = |b: &mut Builder, descending: bool| {
-            let last = b.wrapping(IntOp::Sub, count, one);
             b.repeat(count, |b, index| {
-                let index = if descending { b.wrapping(IntOp::Sub, last, index) } else { index };
+                let index = if descending { b.counted_down(index, count) } else { index };
                 let offset = b.times(index, unit.stride());
                 let (from, to) = (b.offset(self.from.0, offset, true), b.offset(self.to.0, offset, true));
                 let tangent = b.load(from, unit, Role::Linear(lanes), access, self.from.1);

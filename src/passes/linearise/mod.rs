@@ -5,8 +5,10 @@
 
 mod access;
 mod bits;
+mod bulk;
 mod float_copy;
 mod links;
+mod route;
 mod storage;
 mod tangents;
 
@@ -14,21 +16,31 @@ use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::storage::Storages;
-use crate::activity::{Activity, is_differentiated, is_shadow_pointer};
+use crate::activity::{Activity, Planes, is_differentiated, is_shadow_pointer};
 use crate::analysis::boundary::Boundary;
 use crate::ir::*;
 use crate::options::Options;
 use crate::refusal::{Reason, Refusal};
 use crate::request::{self, Mode};
 
-type Done = Result<(), Reason>;
+type Done<T = ()> = Result<T, Reason>;
 
-/// One of the two things that may travel beside a value.
+/// One of the things that may travel beside a value.
 #[derive(Clone, Copy)]
 enum Part {
     Link,
-    Tangent,
+    /// The tangent for one of the activity's layers.
+    Tangent(Planes),
 }
+
+impl Part {
+    fn layer(self) -> Option<Planes> {
+        if let Self::Tangent(layer) = self { Some(layer) } else { None }
+    }
+}
+
+/// What is kept for each value in each layer.
+type Layered<T> = FxHashMap<(Value, Planes), T>;
 
 struct Lineariser<'a, 'f> {
     b: Builder<'f>,
@@ -41,13 +53,13 @@ struct Lineariser<'a, 'f> {
     mode: Mode,
     strict: bool,
     links: FxHashMap<Value, Value>,
-    tangents: FxHashMap<Value, Value>,
+    tangents: Layered<Value>,
     /// The values that are cut into pieces smaller than their floats, and their tangents as bytes.
     cut_up: FxHashSet<Value>,
-    as_bytes: FxHashMap<Value, Value>,
+    as_bytes: Layered<Value>,
     roundings: FxHashMap<Value, f64>,
     /// For the results of tricks on the bits of floats: their lanes, and what they were made from.
-    mantissas: FxHashMap<Value, (Type, bits::Mantissas)>,
+    mantissas: Layered<(Type, bits::Mantissas)>,
 }
 
 /// Gives the derivative, and the functions that it changed.
@@ -58,6 +70,7 @@ pub fn linearise(
     options: &Options,
 ) -> Result<(Program, EntitySet<FuncId>), Refusal> {
     let (mut linear, mut touched) = (program.clone(), EntitySet::new());
+    linear.planes = if activity.is_separated { activity.layers.len() + 1 } else { 1 };
     let storages = Storages::new(&mut linear, activity)?;
     for id in program.reached() {
         let (source, (links, tangents, as_bytes, mantissas)) = (&program.funcs[id], Default::default());
@@ -97,12 +110,15 @@ impl Lineariser<'_, '_> {
     fn parts(&self, id: FuncId, values: &[Value]) -> Vec<(usize, Part)> {
         let of_one = |(position, &value)| {
             let planes = self.activity.of(id, value);
-            [
-                planes.has_link().then_some((position, Part::Link)),
-                planes.has_floats().then_some((position, Part::Tangent)),
-            ]
+            let tangents = self.activity.layers_of(planes).map(Part::Tangent);
+            planes
+                .has_link()
+                .then_some(Part::Link)
+                .into_iter()
+                .chain(tangents)
+                .map(move |part| (position, part))
         };
-        values.iter().enumerate().flat_map(of_one).flatten().collect()
+        values.iter().enumerate().flat_map(of_one).collect()
     }
 
     /// The parts that a function returns: those that any of its calls needs.
@@ -113,21 +129,21 @@ impl Lineariser<'_, '_> {
     fn shape(&self, value: Value, part: Part) -> (Type, Role) {
         match part {
             Part::Link => (self.source.ty(value), Role::Primal),
-            Part::Tangent => self.tangent_shape(value),
+            Part::Tangent(layer) => self.tangent_shape(value, layer),
         }
     }
 
     fn get(&mut self, value: Value, part: Part) -> Value {
         match part {
             Part::Link => self.link(value),
-            Part::Tangent => self.tangent_or_zero(value),
+            Part::Tangent(layer) => self.tangent_or_zero(value, layer),
         }
     }
 
     fn set(&mut self, value: Value, part: Part, to: Value) {
         match part {
             Part::Link => _ = self.links.insert(value, to),
-            Part::Tangent => self.set_tangent(value, to),
+            Part::Tangent(layer) => self.set_tangent(value, layer, to),
         }
     }
 
@@ -181,10 +197,10 @@ impl Lineariser<'_, '_> {
             for (&param, input) in this.source.params().iter().zip(&boundary.inputs) {
                 let ty = this.source.ty(param);
                 if is_differentiated(ty, input.activity, this.mode) {
-                    let (_, role) = this.tangent_shape(param);
+                    let (_, role) = this.tangent_shape(param, Planes::FLOATS);
                     let tangent = this.b.add_param(Func::BODY, ty, role);
-                    if this.activity.of(this.id, param).has_floats() {
-                        this.set_tangent(param, tangent);
+                    for layer in this.activity.layers_of(this.activity.of(this.id, param)) {
+                        this.set_tangent(param, layer, tangent);
                     }
                 } else if input.activity != request::Activity::Const {
                     let link = this.b.add_param(Func::BODY, ty, Role::Primal);
@@ -201,7 +217,7 @@ impl Lineariser<'_, '_> {
             returns.push(match (self.source.ty(value), self.mode) {
                 (ty, Mode::Reverse) if ty.is_ptr() => self.b.zero_as(ty, Role::Linear(None)),
                 (ty, Mode::Forward) if ty.is_ptr() => self.link(value),
-                _ => self.tangent_or_zero(value),
+                _ => self.whole_tangent(value),
             });
         }
         self.b[Func::BODY].yields = returns;
@@ -255,7 +271,7 @@ impl Lineariser<'_, '_> {
                 self.alloc(inst, storage);
             }
             Op::Free(release) => {
-                self.free(inst, release);
+                self.free(inst, release)?;
                 self.b.keep(inst);
             }
             _ => {
@@ -265,8 +281,8 @@ impl Lineariser<'_, '_> {
                     if planes.has_link() {
                         self.derive_link(data, result);
                     }
-                    if planes.has_floats() {
-                        self.derive_tangent(data, result)?;
+                    for layer in self.activity.layers_of(planes) {
+                        self.derive_tangent(data, result, layer)?;
                     }
                 }
             }

@@ -3,7 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
 
-use super::Lineariser;
+use super::route::{Shade, Space};
+use super::{Done, Lineariser};
 use crate::activity::{Activity, Shadow};
 use crate::analysis::places::Half;
 use crate::analysis::points_to::{Object, Origin};
@@ -55,7 +56,9 @@ impl Storages {
                     .filter(|&object| activity.is_linked(object))
             };
             match func[inst].op {
-                Op::Free(_) => frees.push(shadowed().collect::<Vec<_>>()),
+                Op::Free(_) => frees.push(Vec::from_iter(
+                    shadowed().filter(|&object| activity.shadows[object] != Shadow::Planar),
+                )),
                 Op::Capacity
                     if shadowed().any(|object| !matches!(objects[object].origin, Origin::Allocated(..))) =>
                 {
@@ -121,7 +124,9 @@ impl Lineariser<'_, '_> {
         };
         let small = self.b.as_int(bytes).is_some_and(|bytes| bytes <= STACK_LIMIT)
             && self.source.loops_around(data.parent).next().is_none();
+        let is_planar = self.activity.shadows[object] == Shadow::Planar;
         let shadow = match (storage, self.mode) {
+            _ if is_planar => self.b.alloc(Storage::Planar, bytes),
             (Storage::Heap { .. }, _) if self.storages.like_primal[object] => {
                 self.b.value(data.op.clone(), &args, Type::PTR)
             }
@@ -131,16 +136,21 @@ impl Lineariser<'_, '_> {
             (Storage::Stack { align }, Mode::Reverse) if small && self.id == Program::ROOT => {
                 self.b.alloc(Storage::Stack { align: align.max(8) }, bytes)
             }
-            (Storage::Tape { .. }, _) | (_, Mode::Reverse) => {
+            (Storage::Tape { .. } | Storage::Planar, _) | (_, Mode::Reverse) => {
                 self.b.alloc(Storage::Tape { align: 16 }, bytes)
             }
             (Storage::Heap { .. } | Storage::Scoped, Mode::Forward) => self.b.alloc(Storage::Scoped, bytes),
         };
         self.clear_shadow(shadow, bytes, &data.writes);
+        for &layer in self.activity.layers.iter().filter(|_| is_planar) {
+            let start = self.b.index(0);
+            let plane = self.plane(Shade { at: shadow, space: Space::Planar }, Some(layer), start);
+            self.clear_shadow(plane, bytes, &data.writes);
+        }
         self.links.insert(block, shadow);
     }
 
-    pub(super) fn free(&mut self, inst: Inst, release: Release) {
+    pub(super) fn free(&mut self, inst: Inst, release: Release) -> Done {
         let data = &self.source[inst];
         let like_primal = self
             .activity
@@ -156,7 +166,7 @@ impl Lineariser<'_, '_> {
             }
             (Release::Now(_) | Release::Scoped, Mode::Forward) => (Release::Scoped, &[][..]),
             // The end of the request frees the others.
-            _ => return,
+            _ => return Ok(()),
         };
         let loses_adjoints = self.mode == Mode::Reverse
             && self
@@ -164,15 +174,19 @@ impl Lineariser<'_, '_> {
                 .memory
                 .objects_of(self.id, data.args[0])
                 .any(|object| self.activity.holds_callers_floats(object));
-        let free = |this: &mut Self, shadow| {
-            if loses_adjoints {
-                let null = this.b.zero_like(shadow);
-                let exists = this.b.compare(Predicate::NE, shadow, null);
-                this.b.when(exists, |b| _ = b.inst(Op::Stop(Fault::BufferReplaced), &[], &[]));
-            }
-            this.b.inst(Op::Free(release), &[&[shadow], rest].concat(), &[]);
-            Vec::new()
+        let free = |this: &mut Self, shadow: Option<Value>| {
+            let Some(shadow) = shadow else { return Ok(Vec::new()) };
+            let is_plain = this.is_plain(data.args[0], false);
+            this.b.when(is_plain, |b| {
+                if loses_adjoints {
+                    let null = b.zero_like(shadow);
+                    let exists = b.compare(Predicate::NE, shadow, null);
+                    b.when(exists, |b| _ = b.inst(Op::Stop(Fault::BufferReplaced), &[], &[]));
+                }
+                b.inst(Op::Free(release), &[&[shadow], rest].concat(), &[]);
+            });
+            Ok(Vec::new())
         };
-        self.through_link(data.args[0], free, |_| Vec::new());
+        self.through_link(data.args[0], free).map(drop)
     }
 }

@@ -51,55 +51,84 @@ pub fn roundings(func: &Func) -> FxHashMap<Value, f64> {
 }
 
 impl Lineariser<'_, '_> {
-    pub(super) fn tangent_shape(&self, value: Value) -> (Type, Role) {
-        let (ty, planes) = (self.source.ty(value), self.activity.of(self.id, value));
+    pub(super) fn tangent_shape(&self, value: Value, layer: Planes) -> (Type, Role) {
+        let (ty, planes) = (self.source.ty(value), self.activity.of(self.id, value) & layer);
         let declared =
             ty.as_float().filter(|&kind| planes.contains(Planes::of(kind)) || !planes.has_floats());
         (if ty.is_ptr() { ty.as_ints() } else { ty }, Role::Linear(declared.or(planes.lanes())))
     }
 
-    pub(super) fn tangent_or_zero(&mut self, value: Value) -> Value {
-        let (ty, role) = self.tangent_shape(value);
-        self.tangents.get(&value).copied().unwrap_or_else(|| self.b.zero_as(ty, role))
+    pub(super) fn tangent_or_zero(&mut self, value: Value, layer: Planes) -> Value {
+        let (ty, role) = self.tangent_shape(value, layer);
+        self.tangents.get(&(value, layer)).copied().unwrap_or_else(|| self.b.zero_as(ty, role))
     }
 
-    pub(super) fn set_tangent(&mut self, value: Value, tangent: Value) {
+    /// The tangents of all layers in one, as the caller has them.
+    pub(super) fn whole_tangent(&mut self, value: Value) -> Value {
+        let (ty, role) = self.tangent_shape(value, Planes::FLOATS);
+        let mut whole = self.b.zero_as(ty, role);
+        for layer in self.activity.layers_of(self.activity.of(self.id, value)) {
+            let tangent = self.tangent_or_zero(value, layer);
+            whole = self.b.add(whole, tangent, None);
+        }
+        whole
+    }
+
+    pub(super) fn set_tangent(&mut self, value: Value, layer: Planes, tangent: Value) {
         if self.b.is_zero(tangent) {
             return;
         }
-        self.tangents.insert(value, tangent);
+        self.tangents.insert((value, layer), tangent);
         // The adjoints of the pieces of one float must be joined as bytes before they are added as a float.
         if self.cut_up.contains(&value) && self.b[tangent].role.lanes().is_some_and(|kind| kind.bits() > 32) {
             let bytes = self.b.value(Op::Freeze, &[tangent], self.b.ty(tangent));
             self.b[bytes].role = Role::Linear(None);
-            self.as_bytes.insert(value, bytes);
+            self.as_bytes.insert((value, layer), bytes);
         }
     }
 
-    pub(super) fn derive_tangent(&mut self, data: &InstData, result: Value) -> Done {
-        let (ty, role) = self.tangent_shape(result);
-        let active: Vec<_> =
-            data.args.iter().enumerate().filter_map(|(k, arg)| Some((k, *self.tangents.get(arg)?))).collect();
+    /// The tangents of an instruction's arguments that feed one layer of its result, by position.
+    fn feeding(&self, data: &InstData, layer: Planes) -> Vec<(usize, Value)> {
+        let of_one = |(k, &arg): (usize, &Value)| {
+            let planes = match data.op {
+                Op::Math(..) | Op::Scale | Op::Cast(Cast::FloatExt | Cast::FloatTrunc) => {
+                    Planes::declared(self.source.ty(arg))
+                }
+                Op::Cast(Cast::SIntToFloat | Cast::UIntToFloat) | Op::Opaque { .. } => Planes::FLOATS,
+                _ => layer,
+            };
+            self.activity
+                .layers_of(planes)
+                .filter_map(move |layer| Some((k, *self.tangents.get(&(arg, layer))?)))
+        };
+        data.args.iter().enumerate().flat_map(of_one).collect()
+    }
+
+    pub(super) fn derive_tangent(&mut self, data: &InstData, result: Value, layer: Planes) -> Done {
+        let ((ty, role), active) = (self.tangent_shape(result, layer), self.feeding(data, layer));
         let mut tangent = self.b.zero_as(ty, role);
         match data.op {
             _ if active.is_empty() => {}
             Op::Cast(Cast::PtrToInt | Cast::IntToPtr | Cast::AddrSpace) => {
                 tangent = self.b.resize(active[0].1, ty, Cast::ZExt)
             }
-            _ if moves_bytes(self.source, data)
-                || matches!(data.op, Op::Cast(Cast::FloatExt | Cast::FloatTrunc)) =>
-            {
+            Op::Cast(Cast::FloatExt | Cast::FloatTrunc) => {
+                tangent = self.b.value(data.op.clone(), &[active[0].1], ty);
+                self.b[tangent].role = role;
+            }
+            _ if moves_bytes(self.source, data) => {
                 let mut args = data.args.clone();
                 for k in moved_arguments(&data.op) {
-                    let bytes = self.as_bytes.get(&args[k]).copied().filter(|_| cuts(self.source, data));
-                    args[k] = bytes.unwrap_or_else(|| self.tangent_or_zero(args[k]));
+                    let bytes =
+                        self.as_bytes.get(&(args[k], layer)).copied().filter(|_| cuts(self.source, data));
+                    args[k] = bytes.unwrap_or_else(|| self.tangent_or_zero(args[k], layer));
                 }
                 let op =
                     if let Op::Int(op, _) = data.op { Op::Int(op, Wrap::empty()) } else { data.op.clone() };
                 tangent = self.b.value(op, &args, ty);
                 self.b[tangent].role = role;
                 if data.op == Op::Select {
-                    self.select_mantissas(data, result);
+                    self.select_mantissas(data, result, layer);
                 }
             }
             Op::Math(..) if let Some(limit) = self.roundings.get(&result) => {
@@ -123,7 +152,7 @@ impl Lineariser<'_, '_> {
             {
                 return Err(self.program.obstacles[&handle].clone());
             }
-            _ if let Some(bits) = self.bit_trick(data, result) => tangent = bits,
+            _ if let Some(bits) = self.bit_trick(data, result, layer) => tangent = bits,
             // Other integer arithmetic. Where the bits only might be a float's, they are tested at run time.
             _ => {
                 if active.iter().any(|&(k, _)| is_float_bits(self.source, data.args[k])) {
@@ -135,7 +164,7 @@ impl Lineariser<'_, '_> {
                 }
             }
         }
-        self.set_tangent(result, tangent);
+        self.set_tangent(result, layer, tangent);
         Ok(())
     }
 

@@ -1,0 +1,130 @@
+//! Decides where reverse mode keeps the planes of a shadow apart.
+//!
+//! A *plain* shadow has the layout of its primal, and all planes share it. That fails where adjoints
+//! of two kinds of float meet in the same bytes, and where one access may reach a seed of the
+//! caller's or a link of ours. The objects concerned get *planar* shadows, with a copy of the layout
+//! for each plane. So an imprecise analysis costs time, and not the derivative.
+//!
+//! The caller's shadows are always plain. To read them as every plane that they may hold is right,
+//! since only the true plane is ever used. A write must choose.
+
+use rustc_hash::FxHashSet;
+
+use super::{Activity, Planes, Shadow};
+use crate::analysis::cells::{Cell, Touch};
+use crate::analysis::points_to::{Object, Origin, Pointer};
+use crate::ir::*;
+
+/// Bytes that an instruction treats alike, wherever they are.
+struct Stretch {
+    objects: Vec<Object>,
+    planes: Planes,
+    /// Whether they may be in a shadow of the caller's.
+    public: bool,
+    written: bool,
+}
+
+impl Activity<'_> {
+    fn stretch(&self, (id, inst): (FuncId, Inst), cells: Vec<Cell>, written: bool) -> Stretch {
+        let mut objects: Vec<_> = cells.iter().map(|&cell| self.memory.cells.owners[cell]).collect();
+        objects.dedup();
+        let planes = cells.into_iter().map(|cell| self.held(cell, id, inst)).collect();
+        let public = objects.iter().any(|&object| self.shadows[object] == Shadow::Public);
+        Stretch { objects, planes, public, written }
+    }
+
+    /// Whether a copy or a fill can be mirrored field by field. One of unknown length is otherwise
+    /// mirrored whole, which is faster, but which the caller's shadows may not allow.
+    pub fn is_written_by_field(&self, touch: &Touch) -> bool {
+        let is_public = |pointer: &Pointer| self.shadows[pointer.object] == Shadow::Public;
+        touch.size.is_some() || (self.memory.cells.is_periodic(touch) && touch.at.iter().any(is_public))
+    }
+
+    fn stretches(&self) -> Vec<Stretch> {
+        let (cells, mut all) = (&self.memory.cells, Vec::new());
+        for (id, func, inst) in self.program.insts() {
+            let Some(touch) = Touch::of(&self.memory.points_to, id, func, inst) else { continue };
+            let is_load = matches!(func[inst].op, Op::Load(_));
+            let mut add = |pointers: &[Pointer], written| {
+                if matches!(func[inst].op, Op::Load(_) | Op::Store(_)) || !self.is_written_by_field(&touch) {
+                    return all.push(self.stretch((id, inst), cells.touched(&touch, pointers), written));
+                }
+                for piece in cells.pieces(&touch) {
+                    let at = pointers.iter().map(|&pointer| cells.at(pointer, piece.start));
+                    all.push(self.stretch((id, inst), at.collect(), written));
+                }
+            };
+            if !is_load || !self.of(id, func[inst].results[0]).is_empty() {
+                add(&touch.at, !is_load);
+                add(&touch.source, false);
+            }
+        }
+        all
+    }
+
+    /// Whether a write may be of a link or of a float, in a shadow that the caller can reach.
+    pub(super) fn has_unclear_write(&self) -> bool {
+        self.stretches().iter().any(|stretch| stretch.written && stretch.public && stretch.planes.is_mixed())
+    }
+
+    /// The objects in which no store certainly puts a pointer.
+    pub(super) fn without_pointer_stores(&self) -> FxHashSet<Object> {
+        let points_to = &self.memory.points_to;
+        let is_callers = |&object: &Object| matches!(points_to.source(object).0, Origin::Argument(_));
+        let mut found: FxHashSet<_> = points_to.objects.keys().filter(is_callers).collect();
+        for (id, func, inst) in self.program.insts() {
+            if let (Op::Store(_), &[to, value]) = (&func[inst].op, &func[inst].args[..])
+                && let [only] = points_to.of(id, to)
+                && func.ty(value).is_ptr()
+            {
+                found.remove(&only.object);
+            }
+        }
+        found
+    }
+
+    /// Gives planar shadows to the objects that need them, and a tangent to each kind of float.
+    pub(super) fn separate_planes(&mut self) {
+        let stretches = self.stretches();
+        let is_torn = |stretch: &Stretch| stretch.written && stretch.planes.has_several_floats();
+        // One tangent for all kinds, with a test wherever two meet, is all that can be done there.
+        if stretches.iter().any(|stretch| is_torn(stretch) && stretch.public && stretch.objects.len() == 1) {
+            return;
+        }
+        // A seed that is read as a link must never share bytes with an adjoint.
+        let has_false_links = stretches.iter().any(|stretch| stretch.public && stretch.planes.is_mixed());
+        let needs_planes = |stretch: &&Stretch| {
+            is_torn(stretch) || (has_false_links && stretch.written && stretch.planes.is_mixed())
+        };
+        let mut planar: Vec<_> = stretches
+            .iter()
+            .filter(needs_planes)
+            .flat_map(|stretch| stretch.objects.iter().copied())
+            .collect();
+        // To free a buffer of the caller's is a fault, so the program must be able to tell.
+        for (id, func, inst) in
+            self.program.insts().filter(|(_, func, inst)| matches!(func[*inst].op, Op::Free(_)))
+        {
+            let freed = || self.memory.objects_of(id, func[inst].args[0]);
+            if freed().any(|object| self.holds_callers_floats(object)) {
+                planar.extend(freed());
+            }
+        }
+        planar.retain(|&object| !matches!(self.shadows[object], Shadow::None | Shadow::Public));
+        let live = || (0..self.graph.nodes()).map(|node| self.live(node));
+        if planar.is_empty() && !has_false_links && !live().any(Planes::has_several_floats) {
+            return;
+        }
+        let kinds = (0..u16::BITS).map(|bit| Planes::from_bits_retain(1 << bit) & Planes::FLOATS);
+        let layers = kinds.filter(|&kind| live().any(|planes| planes.intersects(kind))).collect();
+        (self.layers, self.is_separated) = (layers, true);
+        for object in planar {
+            self.shadows[object] = match (self.shadows[object], self.memory.points_to.objects[object].origin)
+            {
+                (Shadow::Private, Origin::Global(_)) => Shadow::Side,
+                (Shadow::Private, _) => Shadow::Planar,
+                (other, _) => other,
+            };
+        }
+    }
+}
