@@ -30,7 +30,9 @@ pub fn acts(program: &Program, data: &InstData) -> bool {
     match data.op {
         Op::Load(access) => access.is_pinned(),
         Op::Store(access) if access.is_pinned() => true,
-        Op::Opaque { effect, .. } if !matches!(effect, Effect::Pure | Effect::Confined) => true,
+        Op::Opaque { effect, .. } if !matches!(effect, Effect::Pure | Effect::Step | Effect::Confined) => {
+            true
+        }
         Op::Free(_) | Op::Stop(_) | Op::Exit { .. } => true,
         _ => overwritten(data).is_some_and(|place| program.visible.touches(place)),
     }

@@ -170,11 +170,17 @@ impl Memory {
             }
             (Op::Alloc(_), _) => (none, self.whole(self.objects_of(id, data.results[0]))),
             (Op::Free(_), _) => (none, self.whole(self.objects_of(id, data.args[0]))),
-            (Op::Exit { reads_memory: true, .. } | Op::Opaque { effect: Effect::Observe, .. }, _) => {
-                (self.whole(reachable()), none)
+            (
+                Op::Exit { reads_memory: true, .. }
+                | Op::Opaque { effect: Effect::Observe | Effect::Fetch, .. },
+                _,
+            ) => (self.whole(reachable()), none),
+            (Op::Opaque { effect: Effect::Write(mask), .. }, _) => {
+                let written = data.args.iter().zip(0..64).filter(|(_, k)| mask >> k & 1 != 0);
+                (self.whole(reachable()), self.whole(written.flat_map(|(&arg, _)| self.objects_of(id, arg))))
             }
-            (Op::Opaque { effect: Effect::Write(k), .. }, _) => {
-                (self.whole(reachable()), self.whole(self.objects_of(id, data.args[*k])))
+            (Op::Opaque { effect: Effect::Parse, .. }, _) => {
+                (self.whole(reachable()), self.whole(self.objects_of(id, data.args[1])))
             }
             (Op::Opaque { effect: Effect::Unknown, .. }, _) => {
                 (self.whole(reachable()), self.whole([PointsTo::WORLD]))

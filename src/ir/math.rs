@@ -35,6 +35,8 @@ operations! {
     Sinh "sinh" 1, Cosh "cosh" 1, Tanh "tanh" 1, Asinh "asinh" 1, Acosh "acosh" 1, Atanh "atanh" 1,
     Erf "erf" 1, Erfc "erfc" 1, Gamma "tgamma" 1, LogGamma "lgamma" 1, Polygamma "llgrad_polygamma" 2,
     J0 "j0" 1, J1 "j1" 1, Jn "jn" 2, Y0 "y0" 1, Y1 "y1" 1, Yn "yn" 2,
+    // The value of its first argument, with the derivative of its second.
+    Graft "llgrad_graft" 2,
 }
 
 impl Math {
@@ -42,7 +44,7 @@ impl Math {
     pub fn is_routine(self) -> bool {
         use Math::*;
         let arithmetic = matches!(self, Add | Sub | Mul | Div | Neg | Fma | MulAdd | Sqrt | Abs | CopySign);
-        let choice = matches!(self, Min | Max | Minimum | Maximum | MinimumNum | MaximumNum);
+        let choice = matches!(self, Min | Max | Minimum | Maximum | MinimumNum | MaximumNum | Graft);
         !(arithmetic || choice || self.is_step())
     }
 

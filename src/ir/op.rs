@@ -96,7 +96,7 @@ impl Op {
         match self {
             Int(..) | Compare(_) | Cast(_) | Math(..) | Scale | Merge(_) | Select | Freeze => true,
             Likely | Extract | Insert | Shuffle(_) | Offset { .. } | IsPlanar => true,
-            Opaque { effect, .. } => *effect == Effect::Pure,
+            Opaque { effect, .. } => matches!(effect, Effect::Pure | Effect::Step),
             Vanish | Load(_) | Store(_) | Accumulate(..) | Copy { .. } | Fill(_) | Alloc(_) | Free(_) => {
                 false
             }
@@ -222,16 +222,18 @@ pub struct Access {
     pub ordering: u8,
     /// What the source language says that the bytes hold.
     pub tag: Tag,
+    /// For a store: the opaque instruction before it has made it, so that only shadows change.
+    pub done: bool,
 }
 
 impl Access {
     pub fn aligned(align: u64) -> Self {
-        Self { align: align as u32, volatile: false, ordering: 0, tag: Tag::Any }
+        Self { align: align as u32, volatile: false, ordering: 0, tag: Tag::Any, done: false }
     }
 
     /// Whether the access must happen exactly once, where it stands.
     pub fn is_pinned(self) -> bool {
-        self.volatile || self.ordering != 0
+        self.volatile || self.ordering != 0 || self.done
     }
 }
 
@@ -290,11 +292,18 @@ pub enum Release {
 pub enum Effect {
     /// Computes its results from its arguments. Their derivative is unknown.
     Pure,
+    /// Computes its results from its arguments. They are constant between jumps.
+    Step,
     /// Reads what its arguments point to, and may act on the outside world, as printing does.
     /// No derivative and no pointer passes through it.
     Observe,
-    /// Also overwrites what the given argument points to, with bytes that are not floats or pointers.
-    Write(usize),
+    /// As `Observe`, but an address that it gives is in the library's own memory.
+    Fetch,
+    /// As `Observe`, and overwrites what some arguments point to, one bit for each. It leaves no
+    /// address that the program follows, and shadows stay as they were.
+    Write(u64),
+    /// As `Observe`, and leaves an address within its first argument where its second points.
+    Parse,
     /// Reads and writes the places given with it, and does nothing else.
     Confined,
     /// Acts on no memory of the program, but must stay in its place.

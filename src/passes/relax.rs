@@ -19,7 +19,9 @@ pub fn free_unseen_values(program: &mut Program, mut seen: Program, boundary: &B
             Op::If | Op::For | Op::Select | Op::Load(_) | Op::Store(_) => &data.args[..1],
             Op::While => &func[data.regions[0]].yields[..1],
             Op::Copy { .. } | Op::Fill(_) | Op::Alloc(_) => &data.args,
-            Op::Cast(Cast::FloatToSInt | Cast::FloatToUInt) => &data.args,
+            Op::Cast(Cast::FloatToSInt | Cast::FloatToUInt) | Op::Opaque { effect: Effect::Step, .. } => {
+                &data.args
+            }
             Op::Math(math, _) if math.is_step() => &data.args,
             _ => &[],
         };

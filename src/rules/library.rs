@@ -52,7 +52,7 @@ pub fn intrinsic_of(math: Math) -> Option<&'static str> {
         Max => Some("maxnum"),
         Add | Sub | Mul | Div | Neg | Dim | Logb | Mod | Remainder | NextAfter | Cbrt | Hypot => None,
         Expm1 | Log1p | Asinh | Acosh | Atanh | Erf | Erfc | Gamma | LogGamma | Polygamma => None,
-        J0 | J1 | Jn | Y0 | Y1 | Yn => None,
+        J0 | J1 | Jn | Y0 | Y1 | Yn | Graft => None,
         _ => Some(math.name()),
     }
 }
@@ -170,9 +170,10 @@ const EFFECTS: &[(Effect, &str)] = &[
     (Effect::Fence, "__cxa_guard_* __cxa_atexit __cxa_thread_atexit pthread_mutex_lock pthread_mutex_unlock"),
     (Effect::Fence, "_ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv"),
     (Effect::Fence, "_ZNKSt5ctypeIcE13_M_widen_initEv"),
-    (Effect::Write(0), "sprintf snprintf vsnprintf strcpy strncpy strcat rand_r time gettimeofday"),
-    (Effect::Write(0), "_ZNKSt8__detail20_Prime_rehash_policy*"),
-    (Effect::Write(1), "clock_gettime strtod strtof strtold strtol strtoul strtoll strtoull"),
+    (Effect::Write(1), "sprintf snprintf vsnprintf strcpy strncpy strcat rand_r time gettimeofday"),
+    (Effect::Write(1), "_ZNKSt8__detail20_Prime_rehash_policy*"),
+    (Effect::Write(2), "clock_gettime"),
+    (Effect::Parse, "strtod strtof strtold strtol strtoul strtoll strtoull"),
     (Effect::TapeScope, "llgrad_enter llgrad_leave"),
 ];
 

@@ -118,6 +118,7 @@ pub fn partials(builder: &mut Builder, math: Math, args: &[Value], result: Value
         Mod | Remainder => vec![one, ((out - a) / b).apply(Round)],
         Ldexp => vec![one.with(Ldexp, b), zero],
         NextAfter => vec![one, zero],
+        Graft => vec![zero, one],
         Sqrt => vec![half / out],
         Cbrt => vec![one / (number(3.0) * out * out)],
         Hypot => vec![a.scale(one / out), b.scale(one / out)],

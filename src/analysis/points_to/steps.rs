@@ -152,10 +152,12 @@ impl Solver<'_> {
                 self.expose_globals();
                 result.0.push(Pointer { object: PointsTo::WORLD, at: Congruence::ANY });
             }
-            // A parser leaves the address at which it stopped.
-            Op::Opaque { effect: Effect::Write(k @ 1..), .. } => {
+            Op::Opaque { effect: Effect::Fetch, .. } => {
+                result.0.push(Pointer { object: PointsTo::WORLD, at: Congruence::ANY })
+            }
+            Op::Opaque { effect: Effect::Parse, .. } => {
                 let end = shifted(&targets(self, 0), Congruence::ANY);
-                targets(self, *k).into_iter().for_each(|to| self.write(to.object, to.at, &end));
+                targets(self, 1).into_iter().for_each(|to| self.write(to.object, to.at, &end));
             }
             Op::Opaque { .. } if data.results.iter().any(|&value| func.ty(value).is_ptr()) => {
                 // Such as a stream that returns itself, or a masked address.

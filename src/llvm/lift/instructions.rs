@@ -62,6 +62,7 @@ fn access(inst: Val, offset: u64) -> Access {
             volatile: LLVMGetVolatile(inst.0) != 0,
             ordering: LLVMGetOrdering(inst.0) as u8,
             tag: tag(inst),
+            done: false,
         }
     }
 }
@@ -116,7 +117,7 @@ impl Lifter<'_, '_, '_> {
                 return Ok(leaves.map(|leaf| self.b.value(Op::Freeze, &[leaf], self.b.ty(leaf))).collect());
             }
             LLVMFence => return self.opaque(inst, Effect::Fence, None),
-            LLVMAtomicRMW if counts(inst) => return self.opaque(inst, Effect::Write(0), None),
+            LLVMAtomicRMW if counts(inst) => return self.opaque(inst, Effect::Write(1), None),
             LLVMICmp => Op::Compare(bridge::lift_int_predicate(unsafe { LLVMGetICmpPredicate(inst.0) })),
             LLVMFCmp => Op::Compare(bridge::lift_float_predicate(unsafe { LLVMGetFCmpPredicate(inst.0) })),
             LLVMExtractElement => Op::Extract,

@@ -44,6 +44,7 @@ impl Lowerer<'_, '_> {
             Op::Cast(cast) => {
                 self.emit.cast(CASTS.lower(*cast).expect("the table is whole"), args[0], self.ty(ty))
             }
+            Op::Math(Math::Graft, _) if self.shared.purpose == Purpose::Final => args[0],
             Op::Math(math, flags) => self.math(*math, *flags, args, ty),
             Op::Scale => self.scale(data, args, ty),
             Op::Merge(lanes) => self.merge(ty, *lanes, args[0], args[1], data.loc),
@@ -179,7 +180,7 @@ impl Lowerer<'_, '_> {
         self.emit.call(Val(function), args)
     }
 
-    /// Calls the maths library, which knows scalars of three widths.
+    /// Calls the maths library, which knows scalars of four widths.
     fn routine(&mut self, math: Math, args: &[Val], ty: Type) -> Val {
         if let Some(lanes) = ty.lanes {
             return (0..lanes.into()).fold(self.ty(ty).poison(), |vector, lane| {
@@ -195,6 +196,7 @@ impl Lowerer<'_, '_> {
         let suffix = match ty.as_float() {
             Some(Float::Single) => "f",
             Some(Float::Double) => "",
+            Some(Float::Quad) if self.shared.module.triple().starts_with("x86_64") => "f128",
             Some(Float::X87 | Float::Quad) => "l",
             _ => {
                 let single = Type::float(Float::Single);

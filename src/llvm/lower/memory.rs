@@ -29,6 +29,7 @@ impl Lowerer<'_, '_> {
                 let load = self.emit.load(self.ty(self.func.ty(data.results[0])), args[0]);
                 return Some(self.annotate(load, access, &data.reads));
             }
+            Op::Store(Access { done: true, .. }) => {}
             Op::Store(access) => _ = self.annotate(self.emit.store(args[1], to), access, &data.writes),
             Op::Accumulate(access, lanes) => self.accumulate(data, access, lanes, to, args[1]),
             Op::Copy { access, may_overlap } => {
