@@ -9,14 +9,30 @@ const AS_WRITTEN: &[&str] = &["-Xclang", "-disable-llvm-passes", "-Xclang", "-mn
 const NEUTRAL: &[&str] =
     &["-fno-pic", "-fno-direct-access-external-data", "-fno-asynchronous-unwind-tables", "-fno-ident"];
 
+/// Each source, with the flags that it alone needs.
+const SOURCES: &[(&str, &[&str])] = &[
+    ("support.c", &[]),
+    ("models/memory.c", &[]),
+    ("models/callbacks.c", &["-fexceptions"]),
+    ("models/libm.c", QUAD),
+    ("models/complex.c", QUAD),
+    ("models/strings.cpp", &[]),
+    ("models/containers.cpp", &[]),
+    // From C++20 on, the headers leave none of the members of `std::string` to the library.
+    ("models/streams.cpp", &["-std=c++20"]),
+];
+/// Makes glibc declare its functions of `__float128`.
+const QUAD: &[&str] = &["-fgnuc-version=4.9"];
+
 fn main() {
     let out = std::env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR");
     println!("cargo:rerun-if-changed=runtime");
-    for source in ["support.c", "models/libc.c", "models/strings.cpp", "models/containers.cpp"] {
+    for (source, flags) in SOURCES {
         let path = Path::new("runtime").join(source);
         let status = Command::new("clang-22")
             .args(["-O2", "-fno-math-errno", "-Wall", "-Werror", "-c", "-emit-llvm"])
             .args(NEUTRAL)
+            .args(*flags)
             .args(if source.starts_with("models") { AS_WRITTEN } else { &[] })
             .arg(&path)
             .arg("-o")

@@ -221,4 +221,5 @@ long double llgrad_polygammal(int n, long double x) {
 }
 
 double llgrad_polygamma(int n, double x) { return llgrad_polygammal(n, x); }
+__float128 llgrad_polygammaf128(int n, __float128 x) { return llgrad_polygammal(n, x); }
 float llgrad_polygammaf(int n, float x) { return llgrad_polygammal(n, x); }

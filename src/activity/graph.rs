@@ -186,6 +186,9 @@ impl Graph {
                 vars.passed(program, id, inst).into_iter().for_each(|(from, to)| add(from, to, all));
             }
             Op::Math(math, _) if math.is_step() => {}
+            Op::Math(Math::Graft, _) => {
+                add(arg(1), result(), Flow::Convert(floats(data.args[1]), floats(data.results[0])))
+            }
             Op::Math(..) | Op::Scale | Op::Cast(Cast::FloatExt | Cast::FloatTrunc) => {
                 (0..data.args.len()).for_each(|k| {
                     add(arg(k), result(), Flow::Convert(floats(data.args[k]), floats(data.results[0])))

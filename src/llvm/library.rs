@@ -3,10 +3,12 @@
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use llvm_sys::comdat::LLVMSetComdat;
-use llvm_sys::core::{LLVMGetFunctionCallConv, LLVMSetInstructionCallConv};
+use llvm_sys::core::{LLVMDeleteFunction, LLVMGetFunctionCallConv, LLVMSetInstructionCallConv};
 
-use super::raw::{Linkage, Mod, Val};
-use crate::rules::library::plain_name;
+use super::emit::Emitter;
+use super::raw::{Linkage, Mod, Opcode, Slot, Val};
+use crate::ir::Math;
+use crate::rules::library::{self, REAL_PREFIX};
 
 macro_rules! bitcode {
     ($name:literal) => {
@@ -16,8 +18,15 @@ macro_rules! bitcode {
 
 const SUPPORT: &[u8] = bitcode!("support");
 /// Each with the start of the names that it may define.
-const MODELS: [(&str, &[u8]); 3] =
-    [("_Z", bitcode!("strings")), ("_Z", bitcode!("containers")), ("", bitcode!("libc"))];
+const MODELS: &[(&str, &[u8])] = &[
+    ("", bitcode!("memory")),
+    ("", bitcode!("callbacks")),
+    ("", bitcode!("libm")),
+    ("", bitcode!("complex")),
+    ("_Z", bitcode!("streams")),
+    ("_Z", bitcode!("strings")),
+    ("_Z", bitcode!("containers")),
+];
 const MODEL_PREFIX: &str = "llgrad_model_";
 
 fn parse<'ctx>(bitcode: &[u8], beside: &Module<'ctx>) -> Module<'ctx> {
@@ -46,21 +55,38 @@ fn link<'ctx>(module: &Module<'ctx>, ours: Module<'ctx>) -> Result<(), String> {
     Ok(())
 }
 
-/// Adds the support code, if the module calls any.
+/// Resolves the names that only models use, and adds the support code if the module calls any.
 pub fn add_support(module: &Module) -> Result<(), String> {
+    let raw = Mod::of(module);
+    for function in raw.functions().collect::<Vec<_>>() {
+        let name = function.name();
+        if let Some(real) = name.strip_prefix(REAL_PREFIX) {
+            function.replace_uses(raw.declare(real, function.value_type()));
+        } else if name.starts_with(Math::Graft.name()) {
+            for call in function.users().collect::<Vec<_>>() {
+                call.replace_uses(call.operand(0));
+                call.erase();
+            }
+        } else {
+            continue;
+        }
+        unsafe { LLVMDeleteFunction(function.0) };
+    }
     let is_support = |function: Val| function.is_declaration() && function.name().starts_with("llgrad_");
-    if Mod::of(module).functions().any(is_support) { link(module, parse(SUPPORT, module)) } else { Ok(()) }
+    if raw.functions().any(is_support) { link(module, parse(SUPPORT, module)) } else { Ok(()) }
 }
 
 fn model_name(function: Val) -> String {
-    format!("{MODEL_PREFIX}{}", plain_name(&function.name()))
+    format!("{MODEL_PREFIX}{}", library::usual_name(&function.name()))
 }
 
 /// The modules of models that stand for some of these functions, each with those functions.
 pub fn models<'ctx>(module: &Module<'ctx>, functions: &[Val]) -> Vec<(Module<'ctx>, Vec<Val>)> {
-    let from_library = |function: &&Val| function.is_function() && function.is_declaration();
+    let from_library = |function: &&Val| {
+        function.is_function() && (function.is_declaration() || library::is_sealed_by_model(&function.name()))
+    };
     let mut found = Vec::new();
-    for (start, bitcode) in MODELS {
+    for &(start, bitcode) in MODELS {
         let mut wanted: Vec<_> = functions
             .iter()
             .filter(from_library)
@@ -85,32 +111,60 @@ pub fn models<'ctx>(module: &Module<'ctx>, functions: &[Val]) -> Vec<(Module<'ct
     found
 }
 
-/// Makes the calls of library functions, among these, call our bodies for them.
+/// Makes the code that names library functions, among these, name our bodies for them.
 pub fn add_models(module: &Module, functions: &[Val]) -> Result<(), String> {
     let raw = Mod::of(module);
     for (models, modelled) in models(module, functions) {
         link(module, models)?;
         for function in modelled {
             let model = raw.function(&model_name(function)).expect("the models are linked");
-            function
-                .users()
-                .filter(|user| user.is_call() && user.callee() == function)
-                .for_each(|call| redirect(call, model));
+            for user in function.users().filter(|user| user.is_instruction()).collect::<Vec<_>>() {
+                substitute(user, function, model);
+            }
         }
     }
+    let formatters = functions.iter().filter(|function| library::formats_floats(&function.name()));
+    formatters.for_each(|&function| make_floats_constant(raw, function));
     // The models call Rust's allocator by its plain names, which are mangled as the one they stand for.
     let names = functions.iter().map(|function| function.name());
     for prefix in names.filter_map(|name| name.strip_suffix("14___rust_realloc").map(str::to_owned)) {
         for plain in ["__rust_alloc", "__rust_dealloc"].into_iter().filter_map(|name| raw.function(name)) {
             let mangled =
                 raw.declare(&format!("{prefix}{}_{}", plain.name().len(), plain.name()), plain.value_type());
-            plain.users().for_each(|call| redirect(call, mangled));
+            plain.users().for_each(|call| substitute(call, plain, mangled));
         }
     }
     Ok(())
 }
 
-fn redirect(call: Val, callee: Val) {
-    call.set_operand(call.operands().count() - 1, callee);
-    unsafe { LLVMSetInstructionCallConv(call.0, LLVMGetFunctionCallConv(callee.0)) };
+fn substitute(inst: Val, old: Val, new: Val) {
+    for index in (0..inst.operands().count()).filter(|&index| inst.operand(index) == old) {
+        inst.set_operand(index, new);
+    }
+    if inst.is_call() && inst.callee() == new {
+        unsafe { LLVMSetInstructionCallConv(inst.0, LLVMGetFunctionCallConv(new.0)) };
+    }
+}
+
+/// Takes the derivative off each float that a function is given or loads.
+fn make_floats_constant(module: Mod, function: Val) {
+    let (emit, insts) = (Emitter::new(module), function.instructions().collect::<Vec<_>>());
+    let params =
+        insts.first().into_iter().flat_map(|&first| function.params().map(move |param| (param, first)));
+    let loads = insts.windows(2).filter(|pair| pair[0].opcode() == Some(Opcode::LLVMLoad));
+    for (value, next) in params.chain(loads.map(|pair| (pair[0], pair[1]))) {
+        let suffix = match value.ty().to_string().as_str() {
+            "float" => "f",
+            "double" => "",
+            _ => continue,
+        };
+        emit.before(next);
+        let (name, zero) = (format!("{}{suffix}", Math::Graft.name()), value.ty().zero());
+        let constant = emit.call_named(&name, value.ty(), &[zero, zero]);
+        for attribute in ["memory", "nounwind", "willreturn"] {
+            constant.add_attribute(Slot::Function, attribute, 0);
+        }
+        value.replace_uses(constant);
+        constant.set_operand(0, value);
+    }
 }

@@ -1,10 +1,17 @@
 //! The partial derivatives of each float operation, stated once for every width and mode.
 
 use std::cell::RefCell;
-use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
+use std::f64::consts;
 use std::ops;
 
 use crate::ir::{Builder, Cast, IntOp, Math, Op, Predicate, Type, Value};
+
+// Each is the nearest double, and what that leaves.
+const FRAC_2_SQRT_PI: (f64, f64) = (consts::FRAC_2_SQRT_PI, 1.533545961316588e-17);
+const LN_2: (f64, f64) = (consts::LN_2, 2.3190468138462996e-17);
+const LN_10: (f64, f64) = (consts::LN_10, -2.1707562233822494e-16);
+const LOG2_E: (f64, f64) = (consts::LOG2_E, 2.0355273740931033e-17);
+const LOG10_E: (f64, f64) = (consts::LOG10_E, 1.098319650216765e-17);
 
 /// A value, with operators that emit code.
 #[derive(Clone, Copy)]
@@ -91,6 +98,8 @@ pub fn partials(builder: &mut Builder, math: Math, args: &[Value], result: Value
     let [a, b] = [0, 1].map(|k| Term(*args.get(k).unwrap_or(&result), &builder));
     let number = |number: f64| out.build(|b| b.float(ty, number));
     let (zero, half, one) = (number(0.0), number(0.5), number(1.0));
+    let precise =
+        |(high, low)| if ty.element().bits() > 64 { number(high) + number(low) } else { number(high) };
     let order = |order: i64| out.build(|b| b.int(Type::I32, order));
     // At a tie, the first argument wins.
     let winner = |second: Predicate| {
@@ -98,7 +107,7 @@ pub fn partials(builder: &mut Builder, math: Math, args: &[Value], result: Value
         vec![second.choose(zero, one), second.choose(one, zero)]
     };
     let sign = |x| one.with(CopySign, x);
-    let bell = || number(FRAC_2_SQRT_PI) * (-(a * a)).apply(Exp);
+    let bell = || precise(FRAC_2_SQRT_PI) * (-(a * a)).apply(Exp);
     let partials = match math {
         Add => vec![one, one],
         Sub => vec![one, -one],
@@ -125,12 +134,12 @@ pub fn partials(builder: &mut Builder, math: Math, args: &[Value], result: Value
         Pow => vec![b.scale(a.with(Pow, b - one)), out.scale(a.apply(Log))],
         PowInt => vec![b.to_float(a).scale(a.with(PowInt, b.plus(-1))), zero],
         Exp => vec![out],
-        Exp2 => vec![out * number(LN_2)],
-        Exp10 => vec![out * number(LN_10)],
+        Exp2 => vec![out * precise(LN_2)],
+        Exp10 => vec![out * precise(LN_10)],
         Expm1 => vec![a.apply(Exp)],
         Log => vec![one / a],
-        Log2 => vec![number(1.0 / LN_2) / a],
-        Log10 => vec![number(1.0 / LN_10) / a],
+        Log2 => vec![precise(LOG2_E) / a],
+        Log10 => vec![precise(LOG10_E) / a],
         Log1p => vec![one / (one + a)],
         Sin => vec![a.apply(Cos)],
         Cos => vec![-a.apply(Sin)],

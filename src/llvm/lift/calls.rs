@@ -2,14 +2,13 @@
 
 use smallvec::smallvec;
 
-use super::instructions::{fast_math, tag};
-use super::{Lifted, Lifter, cfg, vectors};
+use super::{Lifted, Lifter, assembly, cfg};
 use crate::ir::*;
 use crate::llvm::bridge::{base_name, is_assembly, lift_float_predicate};
 use crate::llvm::pseudo;
 use crate::llvm::raw::{Slot, Val};
 use crate::refusal::{Reason, demangle};
-use crate::rules::library::{self, Known};
+use crate::rules::library;
 
 impl Lifter<'_, '_, '_> {
     pub(super) fn call(&mut self, call: Val) -> Lifted<Values> {
@@ -30,7 +29,7 @@ impl Lifter<'_, '_, '_> {
     fn assembly(&mut self, call: Val) -> Lifted<Values> {
         let (args, results) = (self.all_leaves(call.arguments())?, self.types(call.ty())?);
         let (text, constraints) = call.callee().assembly();
-        match vectors::assembly(&mut self.b, &text, &constraints, &args, &results) {
+        match assembly::expand(&mut self.b, &text, &constraints, &args, &results) {
             Some(leaves) => Ok(leaves),
             None => self.opaque(call, Effect::Unknown, Some(Reason::Unsupported("inline assembly".into()))),
         }
@@ -40,7 +39,7 @@ impl Lifter<'_, '_, '_> {
     pub(super) fn direct_call(&mut self, call: Val, callee: Val) -> Lifted<Values> {
         let name = base_name(callee);
         let known = library::lookup(&name).filter(|known| callee.is_declaration() || known.replaces_body());
-        if let Some(leaves) = known.map(|known| self.library(call, callee, known)).transpose()?.flatten() {
+        if let Some(leaves) = known.map(|known| self.row(call, callee, known)).transpose()?.flatten() {
             return Ok(leaves);
         }
         if let Some(leaves) = self.expansion(call, &name)? {
@@ -64,47 +63,6 @@ impl Lifter<'_, '_, '_> {
         self.opaque(call, if pure { Effect::Pure } else { Effect::Unknown }, Some(obstacle))
     }
 
-    /// Lifts a call by its row of the library's table, unless it only shares that name.
-    fn library(&mut self, call: Val, callee: Val, known: Known) -> Lifted<Option<Values>> {
-        let args = if known == Known::Hint { Vec::new() } else { self.all_leaves(call.arguments())? };
-        let results = self.types(call.ty()).unwrap_or_default();
-        let access = || {
-            let align = |index| call.int_attribute(Slot::Param(index), "align").unwrap_or(1);
-            let align = if known == Known::Fill { align(0) } else { align(0).min(align(1)) };
-            Access { tag: tag(call), ..Access::aligned(align) }
-        };
-        Ok(Some(match known {
-            Known::Math(math)
-                if args.len() == math.arity() && results.first().is_some_and(|ty| ty.is_float()) =>
-            {
-                smallvec![self.b.value(Op::Math(math, fast_math(call)), &args, results[0])]
-            }
-            Known::Math(_) => return Ok(None),
-            Known::Alloc(_) if call.callee() != callee => return Ok(None),
-            Known::Alloc(allocator) => {
-                let storage = Storage::Heap { call: self.shared.handle(call), allocator };
-                self.may_unwind(call, Op::Alloc(storage), &args)?
-            }
-            Known::Free => free(&mut self.b, Release::Now(self.shared.symbol(callee)), &args),
-            Known::Capacity => smallvec![self.b.value(Op::Capacity, &args, Type::I64)],
-            Known::Copy { .. } | Known::Fill => {
-                let bytes = self.b.resize(args[2], Type::I64, Cast::ZExt);
-                let (op, source) = match known {
-                    Known::Copy { may_overlap } => (Op::Copy { access: access(), may_overlap }, args[1]),
-                    _ => (Op::Fill(access()), self.b.resize(args[1], Type::BYTE, Cast::ZExt)),
-                };
-                self.b.inst(op, &[args[0], source, bytes], &[]);
-                results.iter().map(|_| args[0]).collect()
-            }
-            Known::Identity => smallvec![args[0]],
-            Known::Hint => results.into_iter().map(|ty| self.b.zero(ty)).collect(),
-            Known::Collective => {
-                return Err(Reason::Unsupported("a kernel with barriers or warp operations".into()));
-            }
-            Known::Other(effect) => self.opaque(call, effect, None)?,
-        }))
-    }
-
     /// Lifts the calls that stand for operations of ours, or for a few of them.
     fn expansion(&mut self, call: Val, name: &str) -> Lifted<Option<Values>> {
         if !name.starts_with("llvm.") && !name.starts_with("llgrad") {
@@ -112,9 +70,9 @@ impl Lifter<'_, '_, '_> {
         }
         let data = call.arguments().filter(|arg| self.types(arg.ty()).is_ok()).collect::<Vec<_>>();
         let (args, results) = (self.all_leaves(data)?, self.types(call.ty())?);
-        let flags = fast_math(call);
-        let math =
-            |b: &mut Builder, math, args: &[Value]| b.value(Op::Math(math, flags), args, b.ty(args[0]));
+        if name.starts_with("llvm.") {
+            return self.intrinsic(call, name, &args);
+        }
         let b = &mut self.b;
         if let Some(predicate) = pseudo::hidden_equality(name) {
             return Ok(Some(smallvec![b.compare(lift_float_predicate(predicate), args[0], args[1])]));
@@ -131,36 +89,6 @@ impl Lifter<'_, '_, '_> {
                 let Some(Const::Address(deallocator)) = b.as_const(args[0]) else { return Ok(None) };
                 let arity = call.operand(0).params().count();
                 free(b, Release::Deferred(deallocator), &args[1..=arity])
-            }
-            "llvm.sincos" => smallvec![math(b, Math::Sin, &args), math(b, Math::Cos, &args)],
-            "llvm.modf" => {
-                let (whole, one) = (math(b, Math::Trunc, &args), b.float(results[0], 1.0));
-                let (rest, size, infinity) = (
-                    math(b, Math::Mod, &[args[0], one]),
-                    math(b, Math::Abs, &args),
-                    b.float(results[0], f64::INFINITY),
-                );
-                let (finite, zero) = (b.compare(Predicate::NE, size, infinity), b.zero(results[0]));
-                let zero = math(b, Math::CopySign, &[zero, args[0]]);
-                smallvec![b.select(finite, rest, zero), whole]
-            }
-            "llvm.frexp" => {
-                let power = self.opaque(call, Effect::Observe, None)?[1];
-                let zero = self.b.zero(results[1]);
-                let negated = self.b.wrapping(IntOp::Sub, zero, power);
-                smallvec![math(&mut self.b, Math::Ldexp, &[args[0], negated]), power]
-            }
-            "llvm.masked.load" | "llvm.masked.gather" | "llvm.masked.store" | "llvm.masked.scatter" => {
-                vectors::masked(b, &args, !results.is_empty())
-            }
-            "llvm.va_start" | "llvm.va_copy" | "llvm.va_end" => {
-                self.argument_list(name, &args);
-                Values::new()
-            }
-            _ if let Some(result) =
-                vectors::reduction(b, name, &args, flags).or_else(|| vectors::x86(b, name, &args)) =>
-            {
-                smallvec![result]
             }
             _ => return Ok(None),
         }))

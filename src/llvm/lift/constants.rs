@@ -102,9 +102,6 @@ impl Lifter<'_, '_, '_> {
             LLVMGlobalVariableValueKind if ty.scalar == Scalar::Ptr(3) => {
                 return Err(Reason::Unsupported("a kernel that uses shared memory".into()));
             }
-            LLVMGlobalVariableValueKind if value.name() == "signgam" => {
-                return Err(Reason::Unsupported("a use of `signgam` (lgamma_r gives the sign)".into()));
-            }
             LLVMFunctionValueKind | LLVMGlobalVariableValueKind => Const::Address(self.shared.symbol(value)),
             LLVMConstantExprValueKind => return self.instruction(value),
             LLVMConstantVectorValueKind

@@ -9,6 +9,7 @@ use crate::ir::*;
 use crate::llvm::bridge::{self, CASTS, FLOAT_OPS, INT_OPS, data_operands};
 use crate::llvm::raw::{Opcode, Ty, Val};
 use crate::refusal::Reason;
+use crate::rules::library::{self, Known};
 
 pub fn fast_math(inst: Val) -> FastMath {
     let flags =
@@ -54,12 +55,19 @@ pub fn tag(inst: Val) -> Tag {
     }
 }
 
+/// Whether an access is a load of `errno` or of `signgam`, whose writers do not declare it.
+fn reads_status(access: Val) -> bool {
+    let address = access.operand(0);
+    (address.is_call() && library::lookup(&address.callee().name()) == Some(Known::Errno))
+        || (address.is_variable() && address.name() == library::SIGN_OF_GAMMA)
+}
+
 fn access(inst: Val, offset: u64) -> Access {
     let align = inst.alignment().min(1 << offset.trailing_zeros().min(30));
     unsafe {
         Access {
             align,
-            volatile: LLVMGetVolatile(inst.0) != 0,
+            volatile: LLVMGetVolatile(inst.0) != 0 || reads_status(inst),
             ordering: LLVMGetOrdering(inst.0) as u8,
             tag: tag(inst),
             done: false,
@@ -117,7 +125,7 @@ impl Lifter<'_, '_, '_> {
                 return Ok(leaves.map(|leaf| self.b.value(Op::Freeze, &[leaf], self.b.ty(leaf))).collect());
             }
             LLVMFence => return self.opaque(inst, Effect::Fence, None),
-            LLVMAtomicRMW if counts(inst) => return self.opaque(inst, Effect::Write(1), None),
+            LLVMAtomicRMW | LLVMAtomicCmpXchg => return self.atomic(inst),
             LLVMICmp => Op::Compare(bridge::lift_int_predicate(unsafe { LLVMGetICmpPredicate(inst.0) })),
             LLVMFCmp => Op::Compare(bridge::lift_float_predicate(unsafe { LLVMGetFCmpPredicate(inst.0) })),
             LLVMExtractElement => Op::Extract,
@@ -193,10 +201,4 @@ impl Lifter<'_, '_, '_> {
         let lifted = self.b.inst(op, args, &regions);
         Ok(self.types(inst.ty())?.into_iter().map(|ty| self.b.add_result(lifted, ty, Role::Primal)).collect())
     }
-}
-
-/// Whether an atomic update is that of a counter.
-fn counts(update: Val) -> bool {
-    use llvm_sys::LLVMAtomicRMWBinOp::*;
-    matches!(unsafe { LLVMGetAtomicRMWBinOp(update.0) }, LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)
 }

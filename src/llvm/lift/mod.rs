@@ -1,13 +1,18 @@
 //! Lifts a function, and all that it calls, from LLVM into our IR.
 
+mod assembly;
+mod atomics;
 mod calls;
 mod cfg;
 mod constants;
 mod indirect;
 mod instructions;
+mod intrinsics;
+mod rows;
 mod structure;
 mod variadic;
 mod vectors;
+mod x86;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;

@@ -36,14 +36,14 @@ impl Lifter<'_, '_, '_> {
     /// Lifts `va_start`, `va_copy` or `va_end`.
     pub(super) fn argument_list(&mut self, name: &str, args: &[Value]) {
         let b = &mut self.b;
-        if name == "llvm.va_copy" {
+        if name == "va_copy" {
             let bytes = b.index(LIST_BYTES);
             b.inst(
                 Op::Copy { access: Access::aligned(8), may_overlap: false },
                 &[args[0], args[1], bytes],
                 &[],
             );
-        } else if name == "llvm.va_start" {
+        } else if name == "va_start" {
             let [ints, floats] = REGISTERS_USED_UP.map(|offset| b.int(Type::I32, offset));
             let buffer = *b.params().last().expect("a variadic function takes a buffer");
             for (offset, field) in [(0, ints), (4, floats), (8, buffer)] {

@@ -1,32 +1,70 @@
-//! Expands the intrinsics and the assembly that work on vectors into our operations.
+//! Expands LLVM's own intrinsics on vectors, lane by lane.
 
 use crate::ir::*;
 
-fn lane(b: &mut Builder, vector: Value, index: u32) -> Value {
+pub fn lane(b: &mut Builder, vector: Value, index: u32) -> Value {
     let index = b.index(index.into());
     b.value(Op::Extract, &[vector, index], b.ty(vector).element())
 }
 
-fn with_lane(b: &mut Builder, vector: Value, element: Value, index: u32) -> Value {
+pub fn with_lane(b: &mut Builder, vector: Value, element: Value, index: u32) -> Value {
     let index = b.index(index.into());
     b.value(Op::Insert, &[vector, element, index], b.ty(vector))
 }
 
-fn lanes(b: &Builder, vector: Value) -> u32 {
+pub fn lanes(b: &Builder, vector: Value) -> u32 {
     b.ty(vector).lanes.unwrap_or(1)
 }
 
-fn math(b: &mut Builder, math: Math, args: &[Value]) -> Value {
+pub fn math(b: &mut Builder, math: Math, args: &[Value]) -> Value {
     b.value(Op::Math(math, FastMath::empty()), args, b.ty(args[0]))
 }
 
-fn shuffle(b: &mut Builder, x: Value, y: Value, pick: impl Fn(u32) -> u32) -> Value {
+pub fn shuffle(b: &mut Builder, x: Value, y: Value, pick: impl Fn(u32) -> u32) -> Value {
     b.value(Op::Shuffle((0..lanes(b, x)).map(|lane| Some(pick(lane))).collect()), &[x, y], b.ty(x))
 }
 
+/// Builds a vector from its first `count` lanes. The others are zero.
+pub fn from_lanes(
+    b: &mut Builder,
+    ty: Type,
+    count: u32,
+    mut each: impl FnMut(&mut Builder, u32) -> Value,
+) -> Value {
+    (0..count).fold(b.zero(ty), |vector, index| {
+        let element = each(b, index);
+        with_lane(b, vector, element, index)
+    })
+}
+
+/// Expands an intrinsic, given without `llvm.` and its types.
+pub fn expand(b: &mut Builder, name: &str, args: &[Value], flags: FastMath) -> Option<Values> {
+    let result = match (name, args) {
+        ("masked.load" | "masked.gather", &[address, mask, otherwise]) => {
+            Some(load(b, &Addresses::Lanes(address), mask, otherwise))
+        }
+        ("masked.expandload", &[address, mask, otherwise]) => {
+            Some(load(b, &Addresses::Packed(address, mask), mask, otherwise))
+        }
+        ("masked.store" | "masked.scatter", &[vector, address, mask]) => {
+            store(b, &Addresses::Lanes(address), mask, vector);
+            None
+        }
+        ("masked.compressstore", &[vector, address, mask]) => {
+            store(b, &Addresses::Packed(address, mask), mask, vector);
+            None
+        }
+        ("experimental.vector.compress", &[vector, mask, otherwise]) => {
+            Some(compress(b, vector, mask, otherwise))
+        }
+        _ => Some(reduction(b, name, args, flags)?),
+    };
+    Some(result.into_iter().collect())
+}
+
 /// A reduction of floats, in order, from its start if it has one.
-pub fn reduction(b: &mut Builder, name: &str, args: &[Value], flags: FastMath) -> Option<Value> {
-    let operation = match name.strip_prefix("llvm.vector.reduce.")? {
+fn reduction(b: &mut Builder, name: &str, args: &[Value], flags: FastMath) -> Option<Value> {
+    let operation = match name.strip_prefix("vector.reduce.")? {
         name @ ("fminimum" | "fmaximum") => &name[1..],
         name => name,
     };
@@ -37,135 +75,69 @@ pub fn reduction(b: &mut Builder, name: &str, args: &[Value], flags: FastMath) -
     terms.into_iter().reduce(|so_far, term| b.value(Op::Math(operation, flags), &[so_far, term], b.ty(term)))
 }
 
-/// A masked load (`address, mask, otherwise`) or store (`value, address, mask`), lane by lane.
-pub fn masked(b: &mut Builder, args: &[Value], loads: bool) -> Values {
-    let (mut vector, address, mask) =
-        if loads { (args[2], args[0], args[1]) } else { (args[0], args[1], args[2]) };
-    let (element, access) = (b.ty(vector).element(), Access::aligned(1));
-    for index in 0..lanes(b, vector) {
-        let (on, held) = (lane(b, mask, index), lane(b, vector, index));
-        let at = match b.ty(address).lanes {
-            Some(_) => lane(b, address, index),
-            None => {
-                let bytes = b.index(u64::from(index) * element.size());
-                b.offset(address, bytes, false)
-            }
+/// Where the lanes of a masked access lie.
+pub enum Addresses {
+    /// One after another, or each at its own lane of a vector of pointers.
+    Lanes(Value),
+    /// Those that a mask selects lie one after another.
+    Packed(Value, Value),
+    /// At a base plus each of some indices times a size.
+    Indexed { base: Value, indices: Value, size: u64 },
+}
+
+impl Addresses {
+    fn of(&self, b: &mut Builder, index: u32, element: Type) -> Value {
+        let (base, position, size) = match *self {
+            Self::Lanes(pointers) if b.ty(pointers).lanes.is_some() => return lane(b, pointers, index),
+            Self::Lanes(base) => (base, b.index(index.into()), element.size()),
+            Self::Packed(base, mask) => (base, selected_before(b, mask, index), element.size()),
+            Self::Indexed { base, indices, size } => (base, lane(b, indices, index), size),
         };
-        if loads {
-            let value = b.if_else(on, |b| vec![b.value(Op::Load(access), &[at], element)], |_| vec![held])[0];
-            vector = with_lane(b, vector, value, index);
-        } else {
-            b.when(on, |b| _ = b.inst(Op::Store(access), &[at, held], &[]));
+        let position = b.resize(position, Type::I64, Cast::SExt);
+        let bytes = b.times(position, size);
+        b.offset(base, bytes, false)
+    }
+
+    /// The number of lanes, of a vector's, that have an address.
+    fn count(&self, b: &Builder, vector: Value) -> u32 {
+        match *self {
+            Self::Indexed { indices, .. } => lanes(b, indices).min(lanes(b, vector)),
+            Self::Lanes(_) | Self::Packed(..) => lanes(b, vector),
         }
     }
-    loads.then_some(vector).into_iter().collect()
 }
 
-/// x86's minimum or maximum: the second operand, unless the first is strictly better.
-fn extremum(b: &mut Builder, operation: &str, x: Value, y: Value) -> Value {
-    let better = b.compare(if operation == "min" { Predicate::LT } else { Predicate::GT }, x, y);
-    b.select(better, x, y)
-}
-
-/// An intrinsic such as `llvm.x86.sse3.hadd.pd`, on floats.
-pub fn x86(b: &mut Builder, name: &str, args: &[Value]) -> Option<Value> {
-    let mut words = name.strip_prefix("llvm.x86.")?.split('.').skip(1);
-    let (operation, on_first_lane) = (words.next()?, matches!(words.next(), Some("sd" | "ss")));
-    // An estimate of a reciprocal stands for the reciprocal.
-    if let (Some(estimate @ ("rcp" | "rsqrt")), false) =
-        (operation.strip_suffix("14").or(Some(operation)), on_first_lane)
-        && args.get(2).is_none_or(|&mask| b.as_int(mask) == Some(-1))
-    {
-        let (one, x) = (
-            b.float(b.ty(args[0]), 1.0),
-            if estimate == "rcp" { args[0] } else { math(b, Math::Sqrt, &args[..1]) },
-        );
-        return Some(math(b, Math::Div, &[one, x]));
-    }
-    let &[x, y, ..] = args else { return None };
-    let (width, per_half) = (b.ty(x).lanes?, 128 / b.ty(x).element().bits());
-    b.ty(x).as_float()?;
-    let alternate = |b: &mut Builder, even, odd| shuffle(b, even, odd, |lane| lane + width * (lane % 2));
-    let result = match operation {
-        "min" | "max" => extremum(b, operation, x, y),
-        "hadd" | "hsub" => {
-            // In each 128 bits, the pairs of `x` and then those of `y`.
-            let first = |lane: u32| {
-                lane / per_half * per_half + 2 * lane % per_half + width * (2 * (lane % per_half) / per_half)
-            };
-            let pairs = [0, 1].map(|second| shuffle(b, x, y, |lane| first(lane) + second));
-            math(b, if operation == "hadd" { Math::Add } else { Math::Sub }, &pairs)
-        }
-        "addsub" => {
-            let [difference, sum] = [Math::Sub, Math::Add].map(|operation| math(b, operation, &[x, y]));
-            alternate(b, difference, sum)
-        }
-        "vfmaddsub" => {
-            let negated = math(b, Math::Neg, &[args[2]]);
-            let [difference, sum] = [negated, args[2]].map(|addend| math(b, Math::Fma, &[x, y, addend]));
-            alternate(b, difference, sum)
-        }
-        "blendv" | "blendvpd" | "blendvps" => {
-            let ints = b.ty(x).as_ints();
-            let (signs, zero) = (b.cast(Cast::Bits, args[2], ints), b.zero(ints));
-            let negative = b.compare(Predicate::LT.signed(), signs, zero);
-            b.select(negative, y, x)
-        }
-        "dp" | "dppd" | "dpps" => {
-            let (mask, zero, products) = (b.as_int(args[2])?, b.zero(b.ty(x)), math(b, Math::Mul, &[x, y]));
-            let keep =
-                |b: &mut Builder, vector, bit: u32| {
-                    shuffle(b, vector, zero, |lane| {
-                        if mask >> (bit + lane % per_half) & 1 != 0 { lane } else { width }
-                    })
-                };
-            let mut sums = keep(b, products, 4);
-            for distance in (0..per_half.ilog2()).map(|step| 1 << step) {
-                let neighbours = shuffle(b, sums, zero, |lane| lane ^ distance);
-                sums = math(b, Math::Add, &[sums, neighbours]);
-            }
-            keep(b, sums, 0)
-        }
-        _ => return None,
-    };
-    Some(if on_first_lane {
-        shuffle(b, x, result, |lane| if lane == 0 { width } else { lane })
-    } else {
-        result
+pub fn selected_before(b: &mut Builder, mask: Value, index: u32) -> Value {
+    (0..index).fold(b.index(0), |count, index| {
+        let on = lane(b, mask, index);
+        let on = b.cast(Cast::ZExt, on, Type::I64);
+        b.wrapping(IntOp::Add, count, on)
     })
 }
 
-/// Assembly that only stops the optimiser, or that is one of the single instructions in Eigen.
-pub fn assembly(
-    b: &mut Builder,
-    text: &str,
-    constraints: &str,
-    args: &[Value],
-    results: &[Type],
-) -> Option<Values> {
-    let words: Vec<_> = text.split([' ', ',', '\t', '\n']).filter(|word| !word.is_empty()).collect();
-    let inputs: Vec<_> =
-        constraints.split(',').filter(|constraint| !constraint.starts_with(['=', '~'])).collect();
-    let operand = |name: &str| {
-        let number = name.strip_prefix('$')?;
-        let tied = inputs.iter().position(|&constraint| constraint == number);
-        tied.or_else(|| number.parse::<usize>().ok()?.checked_sub(results.len()))
-            .and_then(|index| args.get(index).copied())
-    };
-    match words[..] {
-        _ if words.is_empty() || (text.starts_with('#') && !text.contains('\n')) => {
-            (0..results.len()).map(|k| operand(&format!("${k}"))).collect()
-        }
-        ["vfmadd231pd" | "vfmadd231ps", x, y, "$0"] => {
-            Some([math(b, Math::Fma, &[operand(x)?, operand(y)?, operand("$0")?])][..].into())
-        }
-        [instruction, second, first, ..]
-            if let Some(operation @ ("min" | "max")) =
-                instruction.trim_start_matches('v').strip_suffix(['s', 'd'])?.strip_suffix('p') =>
-        {
-            (words.len() <= 4 && words.last() == Some(&"$0")).then_some(())?;
-            Some([extremum(b, operation, operand(first)?, operand(second)?)][..].into())
-        }
-        _ => None,
+pub fn load(b: &mut Builder, addresses: &Addresses, mask: Value, otherwise: Value) -> Value {
+    let (ty, count) = (b.ty(otherwise), addresses.count(b, otherwise));
+    from_lanes(b, ty, count, |b, index| {
+        let (on, held, at) =
+            (lane(b, mask, index), lane(b, otherwise, index), addresses.of(b, index, ty.element()));
+        b.if_else(on, |b| vec![b.value(Op::Load(Access::aligned(1)), &[at], ty.element())], |_| vec![held])[0]
+    })
+}
+
+pub fn store(b: &mut Builder, addresses: &Addresses, mask: Value, vector: Value) {
+    for index in 0..addresses.count(b, vector) {
+        let (on, held) = (lane(b, mask, index), lane(b, vector, index));
+        let at = addresses.of(b, index, b.ty(held));
+        b.when(on, |b| _ = b.inst(Op::Store(Access::aligned(1)), &[at, held], &[]));
     }
+}
+
+/// Moves the selected lanes to the front of `otherwise`.
+pub fn compress(b: &mut Builder, vector: Value, mask: Value, otherwise: Value) -> Value {
+    (0..lanes(b, vector)).fold(otherwise, |packed, index| {
+        let (on, held, position) =
+            (lane(b, mask, index), lane(b, vector, index), selected_before(b, mask, index));
+        let longer = b.value(Op::Insert, &[packed, held, position], b.ty(packed));
+        b.select(on, longer, packed)
+    })
 }

@@ -20,35 +20,21 @@ impl Lineariser<'_, '_> {
         let (Op::Int(op, _), Some(kind)) = (&data.op, role.lanes()) else { return None };
         let (floats, mantissa) = (ty.as_lanes_of(kind)?, kind.mantissa_bits()?);
         let (ints, same_lanes) = (floats.as_ints(), floats.lanes == ty.lanes);
-        let [mut first, second] = [0, 1].map(|k| self.mantissas_in(data.args[k], layer, ints));
+        let [first, second] = [0, 1].map(|k| self.mantissas_in(data.args[k], layer, ints));
         let mut mantissas = match op {
-            // The exponent and the sign are constant between jumps.
-            IntOp::LShr | IntOp::AShr
+            // The exponent and the sign are constant between jumps, also where a shift makes them.
+            IntOp::LShr | IntOp::AShr | IntOp::Shl
                 if same_lanes && self.b.as_int(data.args[1]) >= Some(mantissa.into()) =>
             {
                 return Some(self.b.zero_as(ty, role));
             }
-            IntOp::And if first.is_empty() || second.is_empty() => {
-                let mask = self.b.cast(Cast::Bits, data.args[usize::from(second.is_empty())], ints);
-                let top = self.b.int(ints, 1 << (mantissa - 1));
-                let masked = self.b.wrapping(IntOp::And, mask, top);
-                let keeps = self.b.compare(Predicate::EQ, masked, top);
-                first
-                    .into_iter()
-                    .chain(second)
-                    .map(|(float, there)| (float, self.b.wrapping(IntOp::And, there, keeps)))
-                    .collect()
+            IntOp::And => {
+                let sides = [0, 1].map(|k| self.b.cast(Cast::Bits, data.args[k], ints));
+                self.masked([first, second], sides, mantissa)
             }
             IntOp::Sub if same_lanes && second.is_empty() => first,
             IntOp::Or | IntOp::Xor | IntOp::Add if same_lanes || *op != IntOp::Add => {
-                let join = if *op == IntOp::Xor { IntOp::Xor } else { IntOp::Or };
-                for (float, there) in second {
-                    first
-                        .entry(float)
-                        .and_modify(|also| *also = self.b.wrapping(join, *also, there))
-                        .or_insert(there);
-                }
-                first
+                self.joined(if *op == IntOp::Xor { IntOp::Xor } else { IntOp::Or }, first, second)
             }
             _ => return None,
         };
@@ -65,7 +51,7 @@ impl Lineariser<'_, '_> {
             tangent = self.b.add(tangent, term, Some(kind));
         }
         // Two mantissas at once are no float. A later operation may yet take one out again.
-        if *op == IntOp::Xor && mantissas.len() > 1 {
+        if matches!(op, IntOp::Xor | IntOp::And) && mantissas.len() > 1 {
             let (mut any, mut several) =
                 (self.b.zero(ints.of(Scalar::Int(1))), self.b.zero(ints.of(Scalar::Int(1))));
             for &there in mantissas.values() {
@@ -81,6 +67,49 @@ impl Lineariser<'_, '_> {
         }
         self.mantissas.insert((result, layer), (ints, mantissas));
         Some(self.b.cast(Cast::Bits, tangent, ty))
+    }
+
+    fn joined(&mut self, op: IntOp, mut first: Mantissas, second: Mantissas) -> Mantissas {
+        for (float, there) in second {
+            first.entry(float).and_modify(|also| *also = self.b.wrapping(op, *also, there)).or_insert(there);
+        }
+        first
+    }
+
+    /// The mantissas that survive an `and`: those whose top bit the other side keeps.
+    ///
+    /// Where both sides are active, only run time shows which is the mask. A mask's own mantissa is
+    /// some ones and then zeros, and of two such the longer is the mask. With no mask, both survive.
+    fn masked(&mut self, mut sides: [Mantissas; 2], bits: [Value; 2], width: u32) -> Mantissas {
+        let (ints, both) = (self.b.ty(bits[0]), sides.iter().all(|side| !side.is_empty()));
+        let b = &mut self.b;
+        let [zero, one, top, all] =
+            [0, 1, 1 << (width - 1), (1 << width) - 1].map(|number| b.int(ints, number));
+        // The bits that each side would clear, and whether those are all at the low end.
+        let cleared = bits.map(|side| {
+            let kept = b.wrapping(IntOp::And, side, all);
+            b.wrapping(IntOp::Xor, kept, all)
+        });
+        let is_mask = cleared.map(|cleared| {
+            let next = b.wrapping(IntOp::Add, cleared, one);
+            let scattered = b.wrapping(IntOp::And, cleared, next);
+            b.compare(Predicate::EQ, scattered, zero)
+        });
+        for (own, other) in [(0, 1), (1, 0)] {
+            let mut survives = b.compare(Predicate::LT, cleared[other], top);
+            if both {
+                let (is_float, is_shorter) =
+                    (b.not(is_mask[own]), b.compare(Predicate::LE, cleared[other], cleared[own]));
+                let under_mask = b.wrapping(IntOp::And, is_mask[other], is_shorter);
+                let is_masked = b.wrapping(IntOp::Or, is_float, under_mask);
+                let beside_float = b.not(is_mask[other]);
+                let kept = b.wrapping(IntOp::Or, survives, beside_float);
+                survives = b.wrapping(IntOp::And, kept, is_masked);
+            }
+            sides[own].values_mut().for_each(|there| *there = b.wrapping(IntOp::And, *there, survives));
+        }
+        let [first, second] = sides;
+        self.joined(IntOp::Or, first, second)
     }
 
     /// Lets the mantissas in the results of tricks pass through a select.

@@ -1,0 +1,121 @@
+//! Lifts the calls that have a row in the tables of `rules::library`.
+
+use llvm_sys::core::{LLVMGetAsString, LLVMIsConstantString};
+use smallvec::smallvec;
+
+use super::instructions::{fast_math, tag};
+use super::{Lifted, Lifter};
+use crate::ir::*;
+use crate::llvm::raw::{Opcode, Slot, Val};
+use crate::refusal::Reason;
+use crate::rules::library::{self, Known, Scanned};
+
+impl Lifter<'_, '_, '_> {
+    /// Lifts a call by its row, unless it only shares that name or does more than the row can tell.
+    pub(super) fn row(&mut self, call: Val, callee: Val, known: Known) -> Lifted<Option<Values>> {
+        let args = if known == Known::Hint { Vec::new() } else { self.all_leaves(call.arguments())? };
+        let results = self.types(call.ty()).unwrap_or_default();
+        let access = || {
+            let align = |index| call.int_attribute(Slot::Param(index), "align").unwrap_or(1);
+            let align = if known == Known::Fill { align(0) } else { align(0).min(align(1)) };
+            Access { tag: tag(call), ..Access::aligned(align) }
+        };
+        Ok(Some(match known {
+            Known::Math(math)
+                if args.len() == math.arity() && results.first().is_some_and(|ty| ty.is_float()) =>
+            {
+                let mut result = self.b.value(Op::Math(math, fast_math(call)), &args, results[0]);
+                if math == Math::LogGamma
+                    && self.shared.bridge.module.variable(library::SIGN_OF_GAMMA).is_some()
+                {
+                    let in_place = self.opaque(call, Effect::Fence, None)?[0];
+                    result = self.graft(in_place, result);
+                }
+                smallvec![result]
+            }
+            Known::Math(_) => return Ok(None),
+            Known::Alloc(_) if call.callee() != callee => return Ok(None),
+            Known::Alloc(allocator) => {
+                let storage = Storage::Heap { call: self.shared.handle(call), allocator };
+                self.may_unwind(call, Op::Alloc(storage), &args)?
+            }
+            Known::Free => {
+                self.b.inst(Op::Free(Release::Now(self.shared.symbol(callee))), &args, &[]);
+                Values::new()
+            }
+            Known::Capacity => smallvec![self.b.value(Op::Capacity, &args, Type::I64)],
+            Known::Copy { .. } | Known::Fill => {
+                let bytes = self.b.resize(args[2], Type::I64, Cast::ZExt);
+                let (op, source) = match known {
+                    Known::Copy { may_overlap } => (Op::Copy { access: access(), may_overlap }, args[1]),
+                    _ => (Op::Fill(access()), self.b.resize(args[1], Type::BYTE, Cast::ZExt)),
+                };
+                self.b.inst(op, &[args[0], source, bytes], &[]);
+                results.iter().map(|_| args[0]).collect()
+            }
+            Known::Identity => smallvec![args[0]],
+            Known::Hint => results.into_iter().map(|ty| self.b.zero(ty)).collect(),
+            Known::Collective => {
+                return Err(Reason::Unsupported("a kernel with barriers or warp operations".into()));
+            }
+            Known::SystemCall => {
+                let number = args.first().and_then(|&number| self.b.as_int(number));
+                let Some(effect) = number.and_then(library::system_call) else { return Ok(None) };
+                self.opaque(call, effect, None)?
+            }
+            Known::Keep if !call.arguments().nth(1).is_some_and(is_plain_number) => return Ok(None),
+            Known::Errno | Known::Keep => self.opaque(call, Effect::Fence, None)?,
+            Known::Scan(format) => return self.scan(call, format, &args),
+            Known::Print => self.print(call, args[0])?,
+            Known::Real if args.iter().all(|&arg| !self.b.ty(arg).is_ptr()) => {
+                self.opaque(call, Effect::Fence, None)?
+            }
+            Known::Real => self.opaque(call, Effect::Write(u64::MAX), None)?,
+            Known::Sealed(effect) | Known::Other(effect) => self.opaque(call, effect, None)?,
+        }))
+    }
+
+    /// The standard streams count as the outside world: a write would clobber all the caller's memory.
+    fn print(&mut self, call: Val, stream: Value) -> Lifted<Values> {
+        let is_standard = matches!(self.b.as_const(stream), Some(Const::Address(symbol))
+            if library::is_standard_output(&self.shared.program.symbols[symbol].name));
+        let results =
+            self.opaque(call, if is_standard { Effect::Observe } else { Effect::Write(1) }, None)?;
+        Ok(if call.ty().is_pointer() { smallvec![stream] } else { results })
+    }
+
+    /// Lifts a call like `scanf`, after which each float that it did assign is constant.
+    fn scan(&mut self, call: Val, format: usize, args: &[Value]) -> Lifted<Option<Values>> {
+        let kinds = call.arguments().nth(format).and_then(text).and_then(|text| library::scanned(&text));
+        let Some(kinds) = kinds.filter(|_| args.len() <= 64 && call.ty().is_int()) else { return Ok(None) };
+        let count = self.opaque(call, Effect::Write(u64::MAX << (format + 1)), None)?[0];
+        let counted =
+            kinds.into_iter().zip(&args[format + 1..]).filter(|(kind, _)| *kind != Scanned::Position);
+        for (before, (kind, &to)) in (0..).zip(counted) {
+            let Scanned::Float(kind) = kind else { continue };
+            let (before, constant) = (self.b.int(self.b.ty(count), before), self.b.zero(Type::float(kind)));
+            let assigned = self.b.compare(Predicate::GT.signed(), count, before);
+            let store = Op::Store(Access { done: true, ..Access::aligned(Type::float(kind).stride()) });
+            self.b.when(assigned, |b| _ = b.inst(store, &[to, constant], &[]));
+        }
+        Ok(Some(smallvec![count]))
+    }
+}
+
+/// Whether a pointer is a small number in disguise.
+fn is_plain_number(pointer: Val) -> bool {
+    pointer == pointer.ty().zero()
+        || (pointer.opcode() == Some(Opcode::LLVMIntToPtr) && pointer.operand(0).as_int().is_some())
+}
+
+/// The text of a string literal.
+fn text(pointer: Val) -> Option<String> {
+    let contents = (pointer.is_variable() && pointer.is_read_only()).then(|| pointer.initializer())??;
+    let mut length = 0;
+    let bytes = unsafe {
+        let start =
+            (LLVMIsConstantString(contents.0) != 0).then(|| LLVMGetAsString(contents.0, &mut length))?;
+        std::slice::from_raw_parts(start.cast::<u8>(), length)
+    };
+    Some(std::ffi::CStr::from_bytes_until_nul(bytes).ok()?.to_string_lossy().into_owned())
+}
