@@ -27,6 +27,47 @@ impl fmt::Display for Location {
     }
 }
 
+impl Location {
+    /// A function as a whole.
+    pub fn of(function: impl Into<String>) -> Self {
+        Self { function: function.into(), source: None }
+    }
+
+    /// Whether this is code that the user did not write: a system library's, or llgrad's own.
+    pub fn is_library(&self) -> bool {
+        self.source.as_ref().is_some_and(|at| is_library_file(&at.file)) || is_library_symbol(&self.function)
+    }
+}
+
+/// The innermost of some frames that the user wrote, with a line if any of those has one.
+pub fn own_frame<'l>(frames: impl IntoIterator<Item = &'l Location>) -> Option<&'l Location> {
+    frames.into_iter().min_by_key(|frame| (frame.is_library(), frame.source.is_none()))
+}
+
+fn is_library_file(path: &str) -> bool {
+    const PARTS: [&str; 4] = ["/rustlib/src/", "/.cargo/registry/", "/llgrad/include-", "/llgrad.hpp"];
+    (path.starts_with("/usr/") && path.contains("/include/"))
+        || path.starts_with("/rustc/")
+        || PARTS.iter().any(|part| path.contains(part))
+}
+
+/// Whether a symbol is of the standard library of C++ or Rust, or is one that llgrad made.
+pub fn is_library_symbol(symbol: &str) -> bool {
+    const NAMESPACES: [&str; 5] = ["St", "Sa", "Ss", "9__gnu_cxx", "6llgrad"];
+    const CRATES: [&str; 4] = ["core", "alloc", "std", "hashbrown"];
+    const OURS: [&str; 4] = ["llgrad_model_", ".known", ".call", ".nested"];
+    if OURS.iter().any(|part| symbol.contains(part)) {
+        return true;
+    }
+    if rustc_demangle::try_demangle(symbol).is_ok() {
+        let name = demangle(symbol);
+        let first_crate = name.split("::").next().and_then(|head| head.rsplit(['<', ' ', '&', '[']).next());
+        return first_crate.is_some_and(|name| CRATES.contains(&name));
+    }
+    let name = symbol.strip_prefix("_Z").map(|name| name.trim_start_matches(['Z', 'N', 'K', 'V', 'R', 'O']));
+    name.is_some_and(|name| NAMESPACES.iter().any(|namespace| name.starts_with(namespace)))
+}
+
 /// The name that a user wrote, for a C++ or Rust symbol.
 pub fn demangle(symbol: &str) -> String {
     if let Ok(name) = rustc_demangle::try_demangle(symbol) {
@@ -37,10 +78,24 @@ pub fn demangle(symbol: &str) -> String {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{at}: {reason}")]
+#[error("{}: {reason}", self.at())]
 pub struct Refusal {
     pub reason: Reason,
-    pub at: Location,
+    /// The obstacle, and then each call that leads to it. Never empty.
+    pub frames: Vec<Location>,
+    /// Where the derivative of the last frame was asked for, unless the obstacle is the request.
+    pub request: Option<Box<Location>>,
+}
+
+impl Refusal {
+    pub fn new(reason: Reason, at: Location) -> Self {
+        Self { reason, frames: vec![at], request: None }
+    }
+
+    /// The place to show to the user.
+    pub fn at(&self) -> &Location {
+        own_frame(self.frames.iter().chain(self.request.as_deref())).expect("there is a frame")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

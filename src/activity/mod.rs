@@ -344,7 +344,7 @@ impl<'a> Activity<'a> {
     }
 
     pub fn refuse(&self, reason: Reason, (id, inst): (FuncId, Inst)) -> Refusal {
-        self.program.refuse(reason, self.program.funcs[id][inst].loc)
+        self.program.refuse(reason, id, self.program.funcs[id][inst].loc)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Parses the command line and hands it to a subcommand. Errors end here, as one message and an exit code.
 
 mod cc;
+mod chain;
 mod check;
 mod function;
 mod grad;

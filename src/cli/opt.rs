@@ -101,7 +101,7 @@ impl Args {
             (None, None) => return Ok(None),
         };
         let target = function::find(module, name)?;
-        let at = Location { function: target.name(), source: None };
+        let at = Location::of(target.name());
         let signature =
             requests::signature(Mod::of(module), target).map_err(|malformed| malformed.at(&at))?;
         let stem: Vec<_> = name.split('(').next().unwrap_or(name).split("::").collect();

@@ -1,12 +1,14 @@
-//! Prints an error as a compiler would. A refusal gets its location, a source excerpt and its remedy.
+//! Prints an error as a compiler would. A refusal gets a source excerpt, its calls and its remedy.
 
 use std::io::IsTerminal;
 use std::ops::Range;
+use std::path::Path;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use llgrad::refusal::{Refusal, SourcePoint, demangle};
+use llgrad::refusal::{Refusal, SourcePoint};
 
+use super::chain;
 use crate::driver::Failed;
 
 /// Tells the user about an error, unless the program that failed has done so, and gives the exit code.
@@ -23,9 +25,9 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn describe(Refusal { reason, at }: &Refusal) -> Group<'_> {
+fn describe(refusal @ Refusal { reason, .. }: &Refusal) -> Group<'_> {
     let mut group = Group::with_title(Level::ERROR.primary_title(reason.to_string()));
-    if let Some(point) = &at.source {
+    if let Some(point) = &refusal.at().source {
         group = match excerpt(point) {
             Some(snippet) => group.element(snippet),
             None => group.element(
@@ -33,15 +35,14 @@ fn describe(Refusal { reason, at }: &Refusal) -> Group<'_> {
             ),
         };
     }
-    if !at.function.is_empty() {
-        group = group.element(Level::NOTE.message(format!("in `{}`", demangle(&at.function))));
-    }
-    group.element(Level::HELP.message(reason.remedy()))
+    let notes = chain::notes(refusal).into_iter().map(|note| Level::NOTE.message(note));
+    group.elements(notes).element(Level::HELP.message(reason.remedy()))
 }
 
 /// The line of a point with the word there marked, if the file is still at hand.
 fn excerpt(point: &SourcePoint) -> Option<Snippet<'_, annotate_snippets::Annotation<'_>>> {
-    let text = std::fs::read(&point.file).ok()?;
+    let file = Some(Path::new(&point.file)).filter(|file| file.is_file())?;
+    let text = std::fs::read(file).ok()?;
     let line = String::from_utf8_lossy(&text).lines().nth(point.line.checked_sub(1)? as usize)?.to_owned();
     let word = word_at(&line, point.column.saturating_sub(1) as usize)?;
     let snippet = Snippet::source(line).path(&point.file).line_start(point.line as usize);

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use inkwell::module::Module;
 use llgrad::llvm::{self, file, requests};
+use llgrad::refusal::Refusal;
 
 use super::Build;
 use super::job::Job;
@@ -45,10 +46,22 @@ impl<'a> Compilation<'a> {
         Some(Self { program: &job.program, flags, action, language, input, output })
     }
 
+    /// IR would keep the lines that are tracked, so there they are tracked only to place a refusal.
     pub fn run(&self, build: &Build) -> Result<()> {
+        if !self.action.starts_with("-emit-llvm") {
+            return self.run_with(&TRACK_LINES, build);
+        }
+        match self.run_with(&[], build) {
+            Err(error) if error.is::<Refusal>() && Path::new(self.input).is_file() => {
+                self.run_with(&[&TRACK_LINES[..], &["-w"]].concat(), build).and(Err(error))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn run_with(&self, front_end: &[&str], build: &Build) -> Result<()> {
         let raw = build.scratch.path("raw.bc");
-        let lines = if self.action.starts_with("-emit-llvm") { &[][..] } else { &TRACK_LINES };
-        self.step(&[&RAW_BITCODE, lines].concat(), self.language, self.input, &raw, build)?;
+        self.step(&[&RAW_BITCODE, front_end].concat(), self.language, self.input, &raw, build)?;
 
         let (context, bitcode) = (file::context(), std::fs::read(&raw)?);
         let module = file::parse(&context, &bitcode, self.input)?;

@@ -1,10 +1,13 @@
 //! The functions of one request, and the globals and source locations that they name.
 
+use std::iter::successors;
+use std::rc::Rc;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexSet;
 
 use super::{Class, Classes, Func, Inst, Op};
-use crate::refusal::{Location, Reason, Refusal};
+use crate::refusal::{Location, Reason, Refusal, own_frame};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FuncId(u32);
@@ -19,9 +22,16 @@ entity_impl!(Symbol, "sym");
 pub struct Handle(u32);
 entity_impl!(Handle, "#");
 
-/// An index into [`Program::locations`].
+/// An index into [`Program::frames`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Loc(pub u32);
+
+/// A place in the source, and the call that it was inlined at.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub at: Location,
+    pub inlined_at: Option<Loc>,
+}
 
 #[derive(Clone, Debug)]
 pub struct SymbolData {
@@ -59,7 +69,8 @@ pub struct Program {
     /// The first is the root: the target of the request.
     pub funcs: PrimaryMap<FuncId, Func>,
     pub symbols: PrimaryMap<Symbol, SymbolData>,
-    pub locations: IndexSet<Location>,
+    /// The first is the root as a whole.
+    pub frames: Rc<Vec<Frame>>,
     /// What to say about each opaque instruction if a derivative has to pass through it.
     pub obstacles: rustc_hash::FxHashMap<Handle, Reason>,
     /// The number of memory classes.
@@ -103,11 +114,32 @@ impl Program {
         found.into_iter().collect()
     }
 
-    pub fn location(&self, loc: Loc) -> &Location {
-        &self.locations[loc.0 as usize]
+    pub fn add_frame(&mut self, at: Location, inlined_at: Option<Loc>) -> Loc {
+        Rc::make_mut(&mut self.frames).push(Frame { at, inlined_at });
+        Loc(self.frames.len() as u32 - 1)
     }
 
-    pub fn refuse(&self, reason: Reason, loc: Loc) -> Refusal {
-        Refusal { reason, at: self.location(loc).clone() }
+    /// A place, and the calls that it was inlined at.
+    fn inlined(&self, loc: Loc) -> impl Iterator<Item = &Location> {
+        let frame = |loc: Loc| &self.frames[loc.0 as usize];
+        successors(Some(frame(loc)), move |inner| inner.inlined_at.map(frame)).map(|frame| &frame.at)
+    }
+
+    /// Where an instruction stands: in the user's own code, if it was inlined there from a library's.
+    pub fn location(&self, loc: Loc) -> &Location {
+        own_frame(self.inlined(loc)).expect("there is a frame")
+    }
+
+    /// Refuses a place in a function, with a shortest chain of calls from the root to it.
+    pub fn refuse(&self, reason: Reason, id: FuncId, loc: Loc) -> Refusal {
+        let mut first_calls = rustc_hash::FxHashMap::default();
+        for caller in self.reached() {
+            for (inst, callee) in self.calls(caller).filter(|&(_, callee)| callee != Self::ROOT) {
+                first_calls.entry(callee).or_insert((caller, self.funcs[caller][inst].loc));
+            }
+        }
+        let calls = successors(Some((id, loc)), |(callee, _)| first_calls.get(callee).copied());
+        let frames = calls.flat_map(|(_, loc)| self.inlined(loc)).cloned().collect();
+        Refusal { reason, frames, request: None }
     }
 }

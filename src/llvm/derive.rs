@@ -13,7 +13,7 @@ use crate::analysis::boundary::{Boundary, Input};
 use crate::ir::Program;
 use crate::options::Options;
 use crate::passes::{self, Purpose};
-use crate::refusal::{Location, Reason, Refusal};
+use crate::refusal::{Reason, Refusal};
 use crate::request::Request;
 use crate::rules::library;
 
@@ -32,19 +32,14 @@ pub fn define_with(
 ) -> Result<(), Refusal> {
     let Some(first) = requests.first() else { return Ok(()) };
     let user = Mod::of(module);
-    let unusable = |problem: String| Refusal {
-        reason: Reason::Unsupported(format!("this module: {problem}")),
-        at: first.at.clone(),
-    };
+    let unusable =
+        |problem| Refusal::new(Reason::Unsupported(format!("this module: {problem}")), first.at.clone());
     let declared = |name: &str| user.function(name).ok_or_else(|| unusable(format!("`{name}` is missing")));
     let mut pending = Vec::new();
     for request in requests {
         let target = declared(&request.target)?;
         if target.is_declaration() && library::lookup(&request.target).is_none() {
-            return Err(Refusal {
-                reason: Reason::NoBody { callee: request.target.clone() },
-                at: request.at.clone(),
-            });
+            return Err(Refusal::new(Reason::NoBody { callee: request.target.clone() }, request.at.clone()));
         }
         pending.push(Job {
             request,
@@ -63,14 +58,14 @@ pub fn define_with(
             pending.into_iter().partition(|(job, _)| !names.iter().any(|&name| job.reaches.contains(name)));
         if ready.is_empty() {
             let reason = Reason::Unsupported("a function that asks for its own derivative".into());
-            return Err(Refusal { reason, at: waiting[0].0.request.at.clone() });
+            return Err(Refusal::new(reason, waiting[0].0.request.at.clone()));
         }
         let roots: Vec<_> = ready.iter().chain(&waiting).map(|(_, target)| target.as_str()).collect();
         workshop.clean(&roots).map_err(unusable)?;
         for (job, target) in &ready {
             let nested = waiting.iter().any(|(outer, _)| outer.reaches.contains(&job.request.name));
             job.run(&workshop, target, nested, transform)
-                .map_err(|refusal| placed(refusal, &job.request.at))?;
+                .map_err(|refusal| Refusal { request: job.request.site(), ..refusal })?;
         }
         pending = waiting;
     }
@@ -79,14 +74,6 @@ pub fn define_with(
         declared(&request.name)?.set_linkage(Linkage::LLVMInternalLinkage);
     }
     Ok(())
-}
-
-/// Puts a refusal that has no line of its own at its request, if that has one.
-fn placed(refusal: Refusal, request: &Location) -> Refusal {
-    match (&refusal.at.source, &request.source) {
-        (None, Some(_)) => Refusal { at: request.clone(), ..refusal },
-        _ => refusal,
-    }
 }
 
 struct Job<'a> {

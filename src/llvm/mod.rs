@@ -11,6 +11,7 @@ mod library;
 mod lift;
 mod lower;
 pub mod machine;
+mod place;
 pub mod prototype;
 mod pseudo;
 pub mod raw;

@@ -5,21 +5,14 @@
 
 use std::ffi::{CStr, CString, c_char};
 use std::iter::successors;
-use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use inkwell::module::Module;
 use llvm_sys::core::*;
-use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
 use llvm_sys::target::*;
 pub use llvm_sys::{
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind, LLVMValueKind as ValueKind,
 };
-
-use crate::refusal::{Location, SourcePoint};
-
-static WORKING_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
 
 /// The name of an unnamed value.
 pub const NO_NAME: *const c_char = c"".as_ptr();
@@ -70,21 +63,6 @@ pub(super) unsafe fn message(owned: *mut c_char) -> String {
         let text = CStr::from_ptr(owned).to_string_lossy().into_owned();
         LLVMDisposeMessage(owned);
         text
-    }
-}
-
-fn source_point(location: LLVMMetadataRef) -> Option<SourcePoint> {
-    let mut length = 0;
-    unsafe {
-        let (file, line) =
-            (LLVMDIScopeGetFile(LLVMDILocationGetScope(location)), LLVMDILocationGetLine(location));
-        if file.is_null() || line == 0 {
-            return None;
-        }
-        let name = text(LLVMDIFileGetFilename(file, &mut length), length as usize);
-        let path = PathBuf::from(text(LLVMDIFileGetDirectory(file, &mut length), length as usize)).join(name);
-        let file = path.strip_prefix(&*WORKING_FOLDER).unwrap_or(&path).to_string_lossy().into_owned();
-        Some(SourcePoint { file, line, column: LLVMDILocationGetColumn(location) })
     }
 }
 
@@ -522,20 +500,6 @@ impl Val {
                 node.map_or(std::ptr::null_mut(), |node| node.0),
             )
         }
-    }
-
-    /// Where an instruction stands: in the user's own code, if it was inlined there from a library's.
-    pub fn location(self) -> Location {
-        let present = |node: LLVMMetadataRef| (!node.is_null()).then_some(node);
-        let first = present(unsafe { LLVMInstructionGetDebugLoc(self.0) });
-        let points = || {
-            successors(first, |&inner| present(unsafe { LLVMDILocationGetInlinedAt(inner) }))
-                .filter_map(source_point)
-        };
-        let is_library =
-            |point: &SourcePoint| ["/usr/", "/rustc/"].iter().any(|root| point.file.starts_with(root));
-        let source = points().find(|point| !is_library(point)).or_else(|| points().next());
-        Location { function: self.block().function().name(), source }
     }
 }
 

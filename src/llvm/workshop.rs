@@ -13,9 +13,9 @@ use super::emit::Emitter;
 use super::labels::number_labels;
 use super::lower::VECTOR_VARIANTS;
 use super::machine::run_passes;
-use super::pseudo;
 use super::raw::{Linkage, Mod, Slot, Val};
 use super::reach::is_address_taken;
+use super::{place, pseudo};
 use crate::rules::library::{self, Known};
 
 const ANCHOR: &str = "llgrad.anchor";
@@ -130,6 +130,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         let module = self.raw();
         self.anchor(roots.iter().copied().chain(self.taken.iter().map(String::as_str)));
         run_passes(&self.module, "globaldce")?;
+        place::name_scopes(module);
         for function in module.functions().filter(|function| !function.is_declaration()) {
             function.add_string_attribute("function-inline-threshold", INLINE_THRESHOLD);
             pseudo::hide_equalities(module, function);

@@ -72,7 +72,7 @@ impl Call {
             active_result: self.active_result().is_some(),
             primal_result: self.active_result().is_some(),
             exported: false,
-            at: Location { function: self.symbol.clone(), source: None },
+            at: Location::of(&self.symbol),
         }
     }
 

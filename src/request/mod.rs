@@ -59,7 +59,15 @@ pub struct Request {
     pub primal_result: bool,
     /// Whether the derivative stays visible outside its module.
     pub exported: bool,
+    /// The target itself, for a request on the command line.
     pub at: Location,
+}
+
+impl Request {
+    /// Where the program makes this request, if it does.
+    pub fn site(&self) -> Option<Box<Location>> {
+        (self.at.function != self.target).then(|| Box::new(self.at.clone()))
+    }
 }
 
 /// What is wrong with a request, for code that does not know where the request stands.
@@ -75,6 +83,6 @@ impl Malformed {
     }
 
     pub fn at(self, at: &Location) -> Refusal {
-        Refusal { reason: Reason::BadRequest { problem: self.problem, remedy: self.remedy }, at: at.clone() }
+        Refusal::new(Reason::BadRequest { problem: self.problem, remedy: self.remedy }, at.clone())
     }
 }

@@ -6,3 +6,4 @@ mod common;
 mod grad;
 mod link;
 mod opt;
+mod refusals;

@@ -20,7 +20,8 @@ impl Project {
         std::fs::write(self.0.path().join(name), contents).unwrap();
     }
 
-    fn shell(&self, script: &str) -> (Output, String) {
+    /// Runs a script, and gives its outcome and its standard error.
+    pub fn shell(&self, script: &str) -> (Output, String) {
         let ours = Path::new(env!("CARGO_BIN_EXE_llgrad")).parent().unwrap();
         let mut shell = Command::new("sh");
         shell.env("PATH", format!("{}:{}", ours.display(), std::env::var("PATH").unwrap()));
@@ -39,12 +40,19 @@ impl Project {
         printed.trim_end().to_owned()
     }
 
-    /// Runs a script that must exit with 1 and one error, which holds `message`.
+    /// Runs a script that must exit with 1 and one error, and gives what it said.
     #[track_caller]
-    pub fn fails(&self, script: &str, message: &str) {
+    pub fn error(&self, script: &str) -> String {
         let (output, errors) = self.shell(script);
         assert_eq!(output.status.code(), Some(1), "`{script}`\n{errors}");
-        assert!(errors.contains(message), "`{script}` did not say `{message}`\n{errors}");
         assert_eq!(errors.matches("error:").count(), 1, "`{script}`\n{errors}");
+        errors
+    }
+
+    /// As [`Self::error`], for an error that must hold `message`.
+    #[track_caller]
+    pub fn fails(&self, script: &str, message: &str) {
+        let errors = self.error(script);
+        assert!(errors.contains(message), "`{script}` did not say `{message}`\n{errors}");
     }
 }

@@ -21,6 +21,7 @@ use self::cfg::Cfg;
 pub use self::indirect::Strangers;
 use self::indirect::{Callees, Site};
 use super::bridge::{Bridge, Foreign, lift_type};
+use super::place::Place;
 use super::raw::{Slot, Ty, Val};
 use super::workshop::Workshop;
 use crate::ir::*;
@@ -41,6 +42,7 @@ struct Shared<'w> {
     funcs: FxHashMap<Val, FuncId>,
     symbols: FxHashMap<Val, Symbol>,
     pending: Vec<(Val, FuncId)>,
+    locs: FxHashMap<Place, Loc>,
 }
 
 /// Lifts one function.
@@ -62,9 +64,9 @@ pub struct Lift {
 }
 
 pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift, Refusal> {
-    let at = Location { function: root.name(), source: None };
+    let at = Location::of(root.name());
     if let Some(reason) = cfg::obstacle(workshop.raw(), root) {
-        return Err(Refusal { reason, at });
+        return Err(Refusal::new(reason, at));
     }
     let stored: Vec<_> = workshop
         .raw()
@@ -91,8 +93,9 @@ pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift
             funcs,
             symbols,
             pending,
+            locs: FxHashMap::default(),
         };
-        shared.program.locations.insert(at.clone());
+        shared.program.add_frame(at.clone(), None);
         shared.func(root);
         shared.lift_pending()?;
         let Shared { program, bridge, indirect, .. } = shared;
@@ -114,7 +117,7 @@ impl Shared<'_> {
             let mut lifter =
                 Lifter { shared: self, id, b: Builder::new(&mut func), cfg, env: FxHashMap::default() };
             let (lifted, loc) = (lifter.function(function), lifter.b.loc);
-            lifted.map_err(|reason| self.program.refuse(reason, loc))?;
+            lifted.map_err(|reason| self.program.refuse(reason, id, loc))?;
             self.program.funcs[id] = func;
         }
         Ok(())
@@ -122,6 +125,14 @@ impl Shared<'_> {
 
     fn handle(&mut self, value: Val) -> Handle {
         self.bridge.handles.push(Foreign::Value(value))
+    }
+
+    fn loc(&mut self, place: Place) -> Loc {
+        if let Some(&loc) = self.locs.get(&place) {
+            return loc;
+        }
+        let inlined_at = place.inlined_at().map(|call| self.loc(call));
+        *self.locs.entry(place).or_insert(self.program.add_frame(place.location(), inlined_at))
     }
 
     /// The id of a function, which is lifted in due course.
@@ -196,6 +207,6 @@ impl Lifter<'_, '_, '_> {
     }
 
     fn locate(&mut self, inst: Val) {
-        self.b.loc = Loc(self.shared.program.locations.insert_full(inst.location()).0 as u32);
+        self.b.loc = self.shared.loc(Place::of(inst));
     }
 }

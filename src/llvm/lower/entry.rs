@@ -44,6 +44,7 @@ pub fn lower(
     if shared.uses_tape && shared.module.is_gpu() {
         return Err(program.refuse(
             Reason::Unsupported("a kernel whose loops or calls need a tape".into()),
+            Program::ROOT,
             Default::default(),
         ));
     }

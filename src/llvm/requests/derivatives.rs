@@ -29,7 +29,7 @@ impl Derivatives {
         }
         let target = if fixed.is_empty() { choice.target } else { specialise(module, choice.target, &fixed) };
         let name = fresh_name(module, &target.name(), planned.mode);
-        let request = Request { name, target: target.name(), at: site.inst.location(), ..planned.clone() };
+        let request = Request { name, target: target.name(), at: site.location(), ..planned.clone() };
         let derivative = declaration(module, &request)?;
         self.requests.push(request);
         self.declared.push((planned.clone(), fixed, derivative));

@@ -51,7 +51,7 @@ pub fn collect(module: &Module) -> Result<Vec<Request>, Refusal> {
     let mut derivatives = Derivatives::default();
     let mut adapters = Vec::new();
     for site in Site::all(module) {
-        let at = site.inst.location();
+        let at = site.location();
         let adapter = Adapter::new(site);
         match site.read() {
             Ok(choices) => {
@@ -64,11 +64,12 @@ pub fn collect(module: &Module) -> Result<Vec<Request>, Refusal> {
                 );
             }
             // The callers here have their own copies. Only a caller elsewhere can come this way.
-            Err(_) if wrappers.contains(&at.function) && calls_of(site.function()).is_empty() => adapter
-                .stop(&format!(
+            Err(_) if wrappers.contains(&site.function().name()) && calls_of(site.function()).is_empty() => {
+                adapter.stop(&format!(
                     "llgrad: {at}: this wrapper of a request was called through a pointer or from another \
                      file; define it in a header\n"
-                )),
+                ))
+            }
             Err(malformed) => return Err(malformed.at(&at)),
         }
         adapters.push(adapter.install());
@@ -84,7 +85,7 @@ pub fn collect(module: &Module) -> Result<Vec<Request>, Refusal> {
 /// Where a symbol is used, or else the symbol itself.
 fn first_use(symbol: Val) -> Location {
     let user = symbol.users().filter(|user| user.is_instruction()).last();
-    user.map_or_else(|| Location { function: symbol.name(), source: None }, Val::location)
+    user.map_or_else(|| Location::of(symbol.name()), Val::location)
 }
 
 /// Ignoring a registered rule, or any other part of Enzyme's interface, could change a derivative.

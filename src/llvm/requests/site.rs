@@ -1,14 +1,20 @@
 //! Reads one call or invoke of a request, and changes nothing.
 
+use std::iter::successors;
+
 use super::describe::{describe, hidden_result, passed, signature};
 use super::ffi;
 use super::trace::{Origin, calls_of, origins, receives_marker};
 use crate::llvm::raw::{Mod, Opcode, Slot, Val};
+use crate::refusal::Location;
 use crate::request::call::{Call, Certainty, Operand, Value};
 use crate::request::names::{Marker, requested_mode};
 use crate::request::plan::Plan;
 use crate::request::types::Passed;
 use crate::request::{Malformed, Mode};
+
+/// How many calls may lie between the user's code and a request in a library.
+const LIBRARY_DEPTH: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Site {
@@ -47,6 +53,13 @@ impl Site {
 
     pub fn function(self) -> Val {
         self.inst.block().function()
+    }
+
+    /// Where the user asks: for a request in a library, such as `llgrad.hpp`, at the first call of that.
+    pub fn location(self) -> Location {
+        let calls = successors(Some(self.inst), |inner| calls_of(inner.block().function()).pop());
+        let mut places = calls.take(LIBRARY_DEPTH).map(Val::location);
+        places.find(|at| !at.is_library()).unwrap_or_else(|| self.inst.location())
     }
 
     /// The place of the target among the call's arguments. [`Call::operands`] start after it.

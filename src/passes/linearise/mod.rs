@@ -94,7 +94,7 @@ pub fn linearise(
             roundings: tangents::roundings(source),
         };
         let done = if id == Program::ROOT { this.root(boundary) } else { this.callee() };
-        done.map_err(|reason| program.refuse(reason, this.b.loc))?;
+        done.map_err(|reason| program.refuse(reason, id, this.b.loc))?;
         let func = &linear.funcs[id];
         if (func.insts.len(), func.params().len(), func.returns().len())
             != (source.insts.len(), source.params().len(), source.returns().len())
