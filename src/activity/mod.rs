@@ -50,6 +50,8 @@ pub struct Activity<'a> {
     kinds: Kinds,
     varied: Vec<Planes>,
     useful: Vec<Planes>,
+    /// Where a tangent may have come through integer arithmetic.
+    spoilt: Vec<Planes>,
     overlaps: SecondaryMap<Object, Overlap>,
     pub shadows: SecondaryMap<Object, Shadow>,
     /// The caller's objects that are taken to receive no new links. The program checks that.
@@ -76,6 +78,7 @@ impl<'a> Activity<'a> {
             graph,
             varied: Vec::new(),
             useful: Vec::new(),
+            spoilt: Vec::new(),
             shadows: SecondaryMap::new(),
             overlaps: SecondaryMap::new(),
             sealed: FxHashSet::default(),
@@ -87,13 +90,16 @@ impl<'a> Activity<'a> {
         if this.live(this.graph.world(memory)).has_floats() {
             return Err(this.blame_unknown_code());
         }
-        if boundary.mode == Mode::Reverse && may_separate {
+        if may_separate {
             // A store that only may reach the caller's memory would make all that it stores public.
-            if this.has_unclear_write() {
+            if boundary.mode == Mode::Reverse && this.has_unclear_write() {
                 this.sealed = this.without_pointer_stores();
                 this.solve(boundary);
             }
-            this.separate_planes();
+            this.separate_planes(boundary.mode);
+        }
+        if boundary.mode == Mode::Forward {
+            this.find_spoilt();
         }
         Ok(this)
     }
@@ -122,6 +128,40 @@ impl<'a> Activity<'a> {
 
     pub fn of(&self, id: FuncId, value: Value) -> Planes {
         self.live(self.node(id, value))
+    }
+
+    /// The results of the integer operations that do more than move bytes.
+    fn integer_arithmetic(&self) -> impl Iterator<Item = Node> {
+        let computes = |func: &Func, data: &InstData| {
+            matches!(data.op, Op::Int(..) | Op::Cast(Cast::SExt) | Op::Opaque { effect: Effect::Pure, .. })
+                && !moves_bytes(func, data)
+        };
+        (self.program.insts().filter(move |&(_, func, inst)| computes(func, &func[inst]))).flat_map(
+            move |(id, func, inst)| func[inst].results.iter().map(move |&result| self.node(id, result)),
+        )
+    }
+
+    fn find_spoilt(&mut self) {
+        let mut spoilt = vec![Planes::empty(); self.graph.nodes()];
+        let sources = self.integer_arithmetic().map(|node| (node, self.live(node) & Planes::FLOATS));
+        let only_moves =
+            |edge: &Edge| if let Flow::Move(_) = edge.flow { edge.flow } else { Flow::Move(Planes::empty()) };
+        self.graph.spread(&mut spoilt, sources, &[Direction::Forward], only_moves);
+        self.spoilt = spoilt;
+    }
+
+    pub fn may_be_spoilt(&self, id: FuncId, value: Value) -> bool {
+        self.spoilt.get(self.node(id, value)).is_some_and(|planes| !planes.is_empty())
+    }
+
+    /// Whether a value may come from an address, wanted or not.
+    pub fn may_be_link(&self, id: FuncId, value: Value) -> bool {
+        self.varied[self.node(id, value)].has_link()
+    }
+
+    /// Whether all that uses a value's bits takes them for floats.
+    pub fn is_only_float(&self, id: FuncId, value: Value) -> bool {
+        Planes::FLOATS.contains(self.kinds.used[self.node(id, value)])
     }
 
     /// The layers that hold any of some planes.

@@ -14,6 +14,7 @@ use super::{Activity, Planes, Shadow};
 use crate::analysis::cells::{Cell, Touch};
 use crate::analysis::points_to::{Object, Origin, Pointer};
 use crate::ir::*;
+use crate::request::Mode;
 
 /// Bytes that an instruction treats alike, wherever they are.
 struct Stretch {
@@ -83,41 +84,48 @@ impl Activity<'_> {
         found
     }
 
-    /// Gives planar shadows to the objects that need them, and a tangent to each kind of float.
-    pub(super) fn separate_planes(&mut self) {
-        let stretches = self.stretches();
-        let is_torn = |stretch: &Stretch| stretch.written && stretch.planes.has_several_floats();
+    /// The objects that share a free with a buffer of the caller's. To free that is a fault, so the
+    /// program must be able to tell.
+    fn freed_with_seeds(&self) -> Vec<Object> {
+        let frees = self.program.insts().filter(|&(_, func, inst)| matches!(func[inst].op, Op::Free(_)));
+        let freed =
+            frees.map(|(id, func, inst)| Vec::from_iter(self.memory.objects_of(id, func[inst].args[0])));
+        freed
+            .filter(|freed| freed.iter().any(|&object| self.holds_callers_floats(object)))
+            .flatten()
+            .collect()
+    }
+
+    /// Gives planar shadows to the objects that need them and, in reverse mode, a tangent to each
+    /// kind of float.
+    pub(super) fn separate_planes(&mut self, mode: Mode) {
+        let (stretches, reverse) = (self.stretches(), mode == Mode::Reverse);
+        let is_torn = |stretch: &Stretch| reverse && stretch.written && stretch.planes.has_several_floats();
         // One tangent for all kinds, with a test wherever two meet, is all that can be done there.
         if stretches.iter().any(|stretch| is_torn(stretch) && stretch.public && stretch.objects.len() == 1) {
             return;
         }
-        // A seed that is read as a link must never share bytes with an adjoint.
-        let has_false_links = stretches.iter().any(|stretch| stretch.public && stretch.planes.is_mixed());
+        // A seed may be read as a link, or arithmetic may change a link and a tangent differently.
+        let confuses_links =
+            stretches.iter().any(|stretch| reverse && stretch.public && stretch.planes.is_mixed())
+                || self
+                    .integer_arithmetic()
+                    .any(|node| self.live(node).has_floats() && self.varied[node].has_link());
         let needs_planes = |stretch: &&Stretch| {
-            is_torn(stretch) || (has_false_links && stretch.written && stretch.planes.is_mixed())
+            is_torn(stretch) || (confuses_links && stretch.written && stretch.planes.is_mixed())
         };
-        let mut planar: Vec<_> = stretches
-            .iter()
-            .filter(needs_planes)
-            .flat_map(|stretch| stretch.objects.iter().copied())
-            .collect();
-        // To free a buffer of the caller's is a fault, so the program must be able to tell.
-        for (id, func, inst) in
-            self.program.insts().filter(|(_, func, inst)| matches!(func[*inst].op, Op::Free(_)))
-        {
-            let freed = || self.memory.objects_of(id, func[inst].args[0]);
-            if freed().any(|object| self.holds_callers_floats(object)) {
-                planar.extend(freed());
-            }
-        }
+        let mut planar = if reverse { self.freed_with_seeds() } else { Vec::new() };
+        planar.extend(stretches.iter().filter(needs_planes).flat_map(|stretch| &stretch.objects));
         planar.retain(|&object| !matches!(self.shadows[object], Shadow::None | Shadow::Public));
         let live = || (0..self.graph.nodes()).map(|node| self.live(node));
-        if planar.is_empty() && !has_false_links && !live().any(Planes::has_several_floats) {
+        if planar.is_empty() && !confuses_links && !(reverse && live().any(Planes::has_several_floats)) {
             return;
         }
-        let kinds = (0..u16::BITS).map(|bit| Planes::from_bits_retain(1 << bit) & Planes::FLOATS);
-        let layers = kinds.filter(|&kind| live().any(|planes| planes.intersects(kind))).collect();
-        (self.layers, self.is_separated) = (layers, true);
+        if reverse {
+            let kinds = (0..u16::BITS).map(|bit| Planes::from_bits_retain(1 << bit) & Planes::FLOATS);
+            self.layers = kinds.filter(|&kind| live().any(|planes| planes.intersects(kind))).collect();
+        }
+        self.is_separated = true;
         for object in planar {
             self.shadows[object] = match (self.shadows[object], self.memory.points_to.objects[object].origin)
             {

@@ -70,7 +70,7 @@ impl Args {
         let flags = flags.context("--cflags has an unclosed quote")?;
         let (clang, context) = (Clang::find(Language::of(&self.file))?, file::context());
         let module = self.load(&context, &clang, &flags)?;
-        let call = self.call(function::find(&module, &self.function)?)?;
+        let mut call = self.call(function::find(&module, &self.function)?)?;
         call.prepare(&module, modes, &self.settings.options())?;
         Probe::build(call, &module, &clang, &flags)
     }
@@ -152,7 +152,7 @@ impl Args {
             result.is_some_and(|scalar| scalar.is_float()) || !self.output.is_empty(),
             "`{name}` returns no float; name the buffer that it writes with --output"
         );
-        Ok(Call { symbol: target.name(), arguments, result })
+        Ok(Call { symbol: target.name(), arguments, result, narrows: false })
     }
 }
 

@@ -125,9 +125,6 @@ impl<'f> Builder<'f> {
     }
 
     pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
-        if self.as_int(condition) == Some(-1) {
-            return then(self);
-        }
         let then = |b: &mut Self| {
             then(b);
             Vec::new()

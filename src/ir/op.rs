@@ -20,6 +20,11 @@ pub enum Op {
     Merge(Option<Float>),
     /// `a -> 0`. Stands for the derivative of integer arithmetic: the program stops unless `a` is zero.
     Vanish,
+    /// `a.. -> b`: the same going forward, where the result may yet be unused, or no float. It is
+    /// all ones unless the arguments are zero.
+    Spoil,
+    /// `a -> a`. The program stops if a float in it comes from `Spoil`.
+    Unspoilt,
     /// `condition, a, b -> c`
     Select,
     /// `a -> b`, as LLVM's.
@@ -40,6 +45,8 @@ pub enum Op {
     Side,
     /// `link -> bool`: whether it leads into `Storage::Planar`.
     IsPlanar,
+    /// `link -> pointer`: the same bytes in a later plane of a planar shadow or a side shadow.
+    Plane(usize),
     /// `pointer -> value`
     Load(Access),
     /// `pointer, value`
@@ -95,11 +102,17 @@ impl Op {
         use Op::*;
         match self {
             Int(..) | Compare(_) | Cast(_) | Math(..) | Scale | Merge(_) | Select | Freeze => true,
-            Likely | Extract | Insert | Shuffle(_) | Offset { .. } | IsPlanar => true,
+            Likely | Extract | Insert | Shuffle(_) | Offset { .. } | IsPlanar | Plane(_) | Spoil => true,
             Opaque { effect, .. } => matches!(effect, Effect::Pure | Effect::Step),
-            Vanish | Load(_) | Store(_) | Accumulate(..) | Copy { .. } | Fill(_) | Alloc(_) | Free(_) => {
-                false
-            }
+            Vanish
+            | Unspoilt
+            | Load(_)
+            | Store(_)
+            | Accumulate(..)
+            | Copy { .. }
+            | Fill(_)
+            | Alloc(_)
+            | Free(_) => false,
             Side | Undo(_) | Capacity | Call { .. } | If | For | While | Exit { .. } | Stop(_) => false,
         }
     }
@@ -258,16 +271,13 @@ pub enum Storage {
     },
     /// Lives until it is freed, or until the request ends.
     Scoped,
-    /// Lives until the request ends, and has [`super::Program::planes`] parts, [`PLANE_STRIDE`] apart.
+    /// As `Scoped`, with [`super::Program::planes`] parts.
     Planar,
     Heap {
         call: Handle,
         allocator: Allocator,
     },
 }
-
-/// The distance between the planes of a shadow. The support code has it too.
-pub const PLANE_STRIDE: u64 = (1 << 33) + 4416;
 
 /// How to read the call of an allocator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -285,6 +295,8 @@ pub enum Release {
     Deferred(Symbol),
     /// Frees `Storage::Scoped`.
     Scoped,
+    /// Frees `Storage::Planar`.
+    Planar,
 }
 
 /// What an opaque instruction may do.
@@ -323,6 +335,7 @@ pub enum Fault {
     FloatBits,
     UnknownLanes,
     UnknownLayout,
+    LostPointer,
     ActiveInConstant,
 }
 
@@ -344,6 +357,9 @@ impl Fault {
             }
             Self::UnknownLayout => {
                 "cannot tell which bytes of the caller's memory hold floats in this write; copy the fields one by one, each with its own type"
+            }
+            Self::LostPointer => {
+                "cannot follow this pointer, because it was kept as an integer; keep it as a pointer"
             }
             Self::ActiveInConstant => {
                 "a nested derivative or a kernel keeps active values in constant memory; give that memory a shadow"

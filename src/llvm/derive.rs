@@ -7,7 +7,7 @@ use super::library::models;
 use super::lift::{Lift, Strangers, lift};
 use super::lower::lower;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};
-use super::reach::reachable;
+use super::reach::{Pointers, reachable};
 use super::workshop::Workshop;
 use crate::analysis::boundary::{Boundary, Input};
 use crate::ir::Program;
@@ -44,11 +44,12 @@ pub fn define_with(
         pending.push(Job {
             request,
             ty: declared(&request.name)?.value_type(),
-            reaches: reachable(user, [target]).into_iter().map(Val::name).collect(),
+            reaches: reachable(user, [target], Pointers::Any).into_iter().map(Val::name).collect(),
         });
     }
 
-    let reached = reachable(user, requests.iter().filter_map(|request| user.function(&request.target)));
+    let reached =
+        reachable(user, requests.iter().filter_map(|request| user.function(&request.target)), Pointers::Any);
     let workshop = Workshop::new(module, &reached).map_err(unusable)?;
     let targets: Vec<_> = pending.iter().map(|job| workshop.callable(&job.request.target)).collect();
     let mut pending: Vec<_> = pending.into_iter().zip(targets).collect();
@@ -61,7 +62,9 @@ pub fn define_with(
             return Err(Refusal::new(reason, waiting[0].0.request.at.clone()));
         }
         let roots: Vec<_> = ready.iter().chain(&waiting).map(|(_, target)| target.as_str()).collect();
-        workshop.clean(&roots).map_err(unusable)?;
+        workshop.keep(&roots).map_err(unusable)?;
+        let targets: Vec<_> = ready.iter().map(|(_, target)| target.as_str()).collect();
+        workshop.clean(&targets, Pointers::Named);
         for (job, target) in &ready {
             let nested = waiting.iter().any(|(outer, _)| outer.reaches.contains(&job.request.name));
             job.run(&workshop, target, nested, transform)
@@ -94,11 +97,12 @@ impl Job<'_> {
         transform: &mut dyn FnMut(Program, &Boundary, Purpose) -> Result<Program, Refusal>,
     ) -> Result<(), Refusal> {
         let (module, request) = (workshop.raw(), self.request);
-        let target = module.function(target).expect("targets are kept");
+        let (name, target) = (target, module.function(target).expect("targets are kept"));
         let boundary = boundary(module, target, request);
         let mut lifted = lift(workshop, target, Strangers::Called)?;
         let mut derivative = transform(lifted.program.clone(), &boundary, Purpose::Final);
         if derivative.is_err() && lifted.can_stop {
+            workshop.clean(&[name], Pointers::Any);
             lifted = lift(workshop, target, Strangers::Stop)?;
             derivative = transform(lifted.program.clone(), &boundary, Purpose::Final);
         }
@@ -139,7 +143,7 @@ fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {
 /// known library functions. Another object file may define them.
 pub fn missing_bodies(module: &Module, requests: &[Request]) -> Vec<String> {
     let targets = requests.iter().filter_map(|request| Mod::of(module).function(&request.target));
-    let reached = reachable(Mod::of(module), targets);
+    let reached = reachable(Mod::of(module), targets, Pointers::Any);
     let modelled: Vec<_> = models(module, &reached).into_iter().flat_map(|(_, modelled)| modelled).collect();
     let missing = reached
         .into_iter()

@@ -342,10 +342,12 @@ impl Val {
 
     /// The value of an integer constant of at most 64 bits, sign-extended.
     pub fn as_int(self) -> Option<i64> {
-        let fits = self.kind() == ValueKind::LLVMConstantIntValueKind
-            && self.ty().is_int()
-            && self.ty().int_bits() <= 64;
-        fits.then(|| unsafe { LLVMConstIntGetSExtValue(self.0) })
+        if self.kind() != ValueKind::LLVMConstantIntValueKind || !self.ty().is_int() {
+            return None;
+        }
+        let word = unsafe { LLVMInt64TypeInContext(self.context()) };
+        let low = if self.ty().int_bits() > 64 { unsafe { LLVMConstTrunc(self.0, word) } } else { self.0 };
+        Some(unsafe { LLVMConstIntGetSExtValue(low) }).filter(|&number| self.ty().const_int(number) == self)
     }
 
     /// The text and the constraints of inline assembly.

@@ -4,7 +4,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use super::bridge::is_assembly;
-use super::raw::{Mod, Opcode, Val};
+use super::raw::{Mod, Opcode, Slot, Val};
+use crate::rules::library;
 
 /// Whether a global's address goes anywhere but straight into calls of it, and loads and stores.
 pub fn is_address_taken(global: Val) -> bool {
@@ -25,9 +26,36 @@ pub fn is_address_taken(global: Val) -> bool {
     })
 }
 
-/// The functions and variables that some globals refer to, directly or not, themselves included,
-/// and the functions whose address is taken and that an indirect call among those could be.
-pub fn reachable(module: Mod, roots: impl IntoIterator<Item = Val>) -> Vec<Val> {
+/// Whether the user's data may hold a function's address. It holds none that only Rust's own
+/// libraries take, of which a program has hundreds.
+pub fn may_be_stored(function: Val) -> bool {
+    let (mut holders, mut done) = (IndexSet::from([function]), 0);
+    while let Some(&holder) = holders.get_index(done).filter(|_| done > 0 || is_address_taken(function)) {
+        done += 1;
+        let is_users = |user: Val| match user.is_instruction() {
+            true => !library::is_rusts_own(&user.block().function().name()),
+            false => user.is_variable() && (!user.is_read_only() || user.users().next().is_none()),
+        };
+        if holder.users().any(is_users) {
+            return true;
+        }
+        holders.extend(holder.users().filter(|user| !user.is_instruction() && !user.is_function()));
+    }
+    false
+}
+
+/// Which functions a call through a pointer is taken to reach.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pointers {
+    /// Those that the code in hand names.
+    Named,
+    /// Also each function of the right type whose address may be stored.
+    Any,
+}
+
+/// The functions and variables that some globals refer to, directly or not, themselves included.
+/// The body of a function that never returns is of no concern to a derivative.
+pub fn reachable(module: Mod, roots: impl IntoIterator<Item = Val>, pointers: Pointers) -> Vec<Val> {
     let (mut found, mut done) = (IndexSet::<Val>::from_iter(roots), 0);
     let mut called_types = FxHashSet::default();
     while let Some(&constant) = found.get_index(done) {
@@ -36,12 +64,15 @@ pub fn reachable(module: Mod, roots: impl IntoIterator<Item = Val>) -> Vec<Val> 
             found.extend(constant.operands().filter(|operand| operand.is_constant()));
             continue;
         }
+        if constant.has_attribute(Slot::Function, "noreturn") {
+            continue;
+        }
         for inst in constant.instructions() {
             found.extend(inst.operands().filter(|operand| operand.is_constant()));
             let indirect = inst.is_call() && !inst.callee().is_constant() && !is_assembly(inst.callee());
-            if indirect && called_types.insert(inst.called_type()) {
+            if indirect && pointers == Pointers::Any && called_types.insert(inst.called_type()) {
                 found.extend(module.functions().filter(|&function| {
-                    function.value_type() == inst.called_type() && is_address_taken(function)
+                    function.value_type() == inst.called_type() && may_be_stored(function)
                 }));
             }
         }

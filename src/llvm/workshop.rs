@@ -14,7 +14,7 @@ use super::labels::number_labels;
 use super::lower::VECTOR_VARIANTS;
 use super::machine::run_passes;
 use super::raw::{Linkage, Mod, Slot, Val};
-use super::reach::is_address_taken;
+use super::reach::{Pointers, is_address_taken, may_be_stored, reachable};
 use super::{place, pseudo};
 use crate::rules::library::{self, Known};
 
@@ -55,8 +55,14 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             .filter(|global| global.is_function())
             .for_each(|&function| number_labels(Mod::of(user), function));
         let locals = Locals::expose(Mod::of(user));
-        let taken =
-            reached.iter().copied().filter(|&global| is_address_taken(global)).map(Val::name).collect();
+        let taken = reached
+            .iter()
+            .copied()
+            .filter(
+                |&global| if global.is_function() { may_be_stored(global) } else { is_address_taken(global) },
+            )
+            .map(Val::name)
+            .collect();
         let module = unsafe { Module::new(LLVMCloneModule(user.as_mut_ptr())) };
         let workshop = Self { user, module, locals, taken };
         workshop.disown();
@@ -125,17 +131,50 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         wrapper.name()
     }
 
-    /// Drops all that the named functions do not reach, and prepares the rest for lifting.
-    pub fn clean(&self, roots: &[&str]) -> Result<(), String> {
-        let module = self.raw();
+    /// Drops all that the named functions do not reach, directly or through any pointer.
+    pub fn keep(&self, roots: &[&str]) -> Result<(), String> {
         self.anchor(roots.iter().copied().chain(self.taken.iter().map(String::as_str)));
         run_passes(&self.module, "globaldce")?;
-        place::name_scopes(module);
+        place::name_scopes(self.raw());
+        Ok(())
+    }
+
+    /// Prepares for lifting what some of the kept functions reach. LLVM is told to pass over the rest.
+    pub fn clean(&self, roots: &[&str], pointers: Pointers) {
+        const UNTOUCHED: [&str; 2] = ["optnone", "noinline"];
+        let module = self.raw();
+        let reached = IndexSet::<Val>::from_iter(reachable(
+            module,
+            roots.iter().filter_map(|&name| module.function(name)),
+            pointers,
+        ));
+        let mut marks = Vec::new();
         for function in module.functions().filter(|function| !function.is_declaration()) {
-            function.add_string_attribute("function-inline-threshold", INLINE_THRESHOLD);
-            pseudo::hide_equalities(module, function);
+            if reached.contains(&function) && !function.has_attribute(Slot::Function, "noreturn") {
+                function.add_string_attribute("function-inline-threshold", INLINE_THRESHOLD);
+                pseudo::hide_equalities(module, function);
+            } else {
+                let new = UNTOUCHED.into_iter().filter(|mark| !function.has_attribute(Slot::Function, mark));
+                marks.extend(new.map(|mark| (function.name(), mark)));
+            }
         }
-        run_passes(&self.module, CLEAN)
+        let marked = || marks.iter().filter_map(|(name, mark)| Some((module.function(name)?, *mark)));
+        marked().for_each(|(function, mark)| function.add_attribute(Slot::Function, mark, 0));
+        run_passes(&self.module, CLEAN).expect("other passes have run on this target");
+        marked().for_each(|(function, mark)| function.remove_attribute(Slot::Function, mark));
+    }
+
+    /// Drops the bodies of the user's functions. The calls of them that are left are of large ones.
+    fn drop_originals(&self) -> Result<(), String> {
+        let tables: Vec<_> = self
+            .raw()
+            .variables()
+            .filter(|table| table.linkage() == Linkage::LLVMAvailableExternallyLinkage)
+            .collect();
+        tables.iter().for_each(|table| table.set_linkage(Linkage::LLVMExternalLinkage));
+        run_passes(&self.module, "elim-avail-extern")?;
+        tables.iter().for_each(|table| table.set_linkage(Linkage::LLVMAvailableExternallyLinkage));
+        run_passes(&self.module, "globaldce")
     }
 
     /// Keeps the named functions from being dropped as unused, and the vector versions of routines,
@@ -162,8 +201,8 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
     pub fn hand_back(self) -> Result<(), String> {
         let module = self.raw();
         self.anchor([]);
+        self.drop_originals()?;
         self.module.strip_debug_info();
-        run_passes(&self.module, "globaldce")?;
         pseudo::reveal_equalities(module);
         module.functions().for_each(|function| function.remove_string_attribute("function-inline-threshold"));
         super::library::add_support(&self.module)?;

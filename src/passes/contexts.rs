@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use crate::analysis::calls::Cycles;
 use crate::ir::{FuncId, Op, Program};
 
-/// How many instructions copying may add. Past that, calls share the last copy.
-const BUDGET: usize = 50_000;
+/// How many instructions copying may add, beyond as many as there are. Past that, calls share the last copy.
+const BUDGET: usize = 5_000;
 
 pub fn separate(program: &mut Program) {
     let cycles = Cycles::new(program);
@@ -17,13 +17,13 @@ pub fn separate(program: &mut Program) {
     // For each new function: its original, and the copies of that one's cycle.
     let mut origins = vec![(Program::ROOT, FxHashMap::default())];
     let (mut latest, mut spent) = (FxHashMap::<FuncId, FuncId>::default(), 0);
-    let mut next = 0;
+    let (mut next, budget) = (0, BUDGET + program.insts().count());
     while let Some((original, cycle)) = origins.get(next).cloned() {
         let caller = FuncId::from_u32(next as u32);
         next += 1;
         for (inst, callee) in program.calls(original) {
             let copied = latest.contains_key(&callee);
-            if !cycle.contains_key(&callee) && (!copied || spent < BUDGET) {
+            if !cycle.contains_key(&callee) && (!copied || spent < budget) {
                 let group = &cycles.groups[cycles.group_of[callee]];
                 let copies: FxHashMap<_, _> =
                     group.iter().map(|&id| (id, funcs.push(program.funcs[id].clone()))).collect();

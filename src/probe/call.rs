@@ -3,7 +3,7 @@
 use anyhow::{Error, Result};
 use inkwell::module::Module;
 use llgrad::llvm::prototype::{Passing, Scalar, Type};
-use llgrad::llvm::raw::Mod;
+use llgrad::llvm::raw::{Mod, Opcode, Val};
 use llgrad::llvm::{self, machine, requests, thunk};
 use llgrad::options::Options;
 use llgrad::refusal::Location;
@@ -27,6 +27,8 @@ pub struct Call {
     pub symbol: String,
     pub arguments: Vec<Argument>,
     pub result: Option<Scalar>,
+    /// Whether the function rounds to less than double precision on the way.
+    pub narrows: bool,
 }
 
 /// The objective, or its tangent.
@@ -56,10 +58,13 @@ impl Call {
         self.result.filter(|scalar| scalar.is_float())
     }
 
-    /// The narrowest type among the floats that come in and go out.
+    /// The narrowest type among the floats that come in and go out, and those that the function rounds to.
     pub fn precision(&self) -> Scalar {
         let used = self.arguments.iter().filter(|argument| argument.is_input || argument.seed.is_some());
-        let mut scalars = used.map(|argument| argument.ty.scalar).chain(self.result);
+        let mut scalars = used
+            .map(|argument| argument.ty.scalar)
+            .chain(self.result)
+            .chain(self.narrows.then_some(Scalar::F32));
         scalars.find(|&scalar| scalar == Scalar::F32).unwrap_or(Scalar::F64)
     }
 
@@ -77,7 +82,7 @@ impl Call {
     }
 
     /// Cuts a module down to this function and its derivatives in some modes, each behind a thunk.
-    pub fn prepare(&self, module: &Module, modes: &[Mode], options: &Options) -> Result<()> {
+    pub fn prepare(&mut self, module: &Module, modes: &[Mode], options: &Options) -> Result<()> {
         let raw = Mod::of(module);
         let add_thunk = |entry: Entry, symbol: &str| {
             thunk::add(raw, entry.symbol(), raw.function(symbol).expect("it was found or declared"));
@@ -85,6 +90,10 @@ impl Call {
         add_thunk(Entry::Primal, &self.symbol);
         let only_reachable = format!("internalize<preserve-gv={}>,globaldce", Entry::Primal.symbol());
         machine::run_passes(module, &only_reachable).map_err(Error::msg)?;
+        self.narrows = raw
+            .functions()
+            .flat_map(Val::instructions)
+            .any(|inst| inst.opcode() == Some(Opcode::LLVMFPTrunc) && raw.size_of(inst.ty().scalar()) < 8);
 
         let mut all = requests::collect(module)?;
         for &mode in modes {

@@ -10,7 +10,19 @@ use indexmap::IndexMap;
 use super::solver::{Solver, include};
 use super::{Object, Origin, Pointer, Targets};
 
-const CROWD: usize = 16;
+/// So many objects that are alike make a crowd.
+const CROWD: usize = 12;
+/// Beyond this many objects in a set, all allocations are alike.
+const THRONG: usize = 48;
+
+/// Objects of a family can be merged, and lose least by it.
+#[derive(PartialEq, Eq, Hash)]
+enum Family {
+    /// Allocations of one size, which stands in for their type.
+    Allocated(Option<i64>),
+    /// What lies behind one argument or one variable.
+    Behind(Origin),
+}
 
 /// Replaces some objects, which are in order, by the first of them. Says whether any was there.
 fn rename(targets: &mut Targets, crowd: &[Object]) -> bool {
@@ -32,16 +44,17 @@ impl Solver<'_> {
             if targets.len() <= CROWD {
                 continue;
             }
-            // Allocations are alike, and so is all that lies behind one argument or one variable.
-            let mut families = IndexMap::<Option<Origin>, Vec<Object>>::new();
+            let mut families = IndexMap::<Family, Vec<Object>>::new();
             for &Pointer { object, .. } in targets {
-                match self.result.objects[object].origin {
-                    Origin::Allocated(..) => families.entry(None).or_default().push(object),
-                    Origin::Behind(..) => {
-                        families.entry(Some(self.result.source(object).0)).or_default().push(object)
+                let family = match self.result.objects[object].origin {
+                    Origin::Allocated(id, inst) => {
+                        let func = &self.program.funcs[id];
+                        Family::Allocated(func.as_int(func[inst].args[0]).filter(|_| targets.len() <= THRONG))
                     }
-                    Origin::Global(_) | Origin::Argument(_) | Origin::World => {}
-                }
+                    Origin::Behind(..) => Family::Behind(self.result.source(object).0),
+                    Origin::Global(_) | Origin::Argument(_) | Origin::World => continue,
+                };
+                families.entry(family).or_default().push(object);
             }
             families.values().filter(|crowd| crowd.len() > CROWD).for_each(|crowd| self.merge(crowd));
         }

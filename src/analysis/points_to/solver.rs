@@ -1,12 +1,13 @@
 //! Applies each instruction to the sets until none grows.
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 use super::{Object, ObjectData, Origin, Path, Pointer, PointsTo, Targets};
 use crate::analysis::affine::Affine;
 use crate::analysis::congruence::Congruence;
-use crate::analysis::flow::Var;
+use crate::analysis::flow::{Var, Vars};
 use crate::ir::*;
 
 /// Beyond this many ways in which an object is indexed, new ones count as anywhere in it.
@@ -14,7 +15,18 @@ const PATTERNS: usize = 8;
 
 pub fn solve(program: &Program, result: PointsTo, constant: &[usize], float_arrays: &[Path]) -> PointsTo {
     let (grown, crowded) = (vec![0; result.vars.count], Vec::new());
-    let mut solver = Solver { program, constant, float_arrays, result, clock: 1, grown, behind: 0, crowded };
+    let cast_to_pointers = cast_to_pointers(program, &result.vars);
+    let mut solver = Solver {
+        program,
+        constant,
+        float_arrays,
+        result,
+        clock: 1,
+        grown,
+        behind: 0,
+        crowded,
+        cast_to_pointers,
+    };
     solver.start();
     let mut insts: Vec<_> = program.insts().map(|(id, func, inst)| (id, func, inst, 0)).collect();
     let mut settled = 0;
@@ -28,6 +40,16 @@ pub fn solve(program: &Program, result: PointsTo, constant: &[usize], float_arra
         solver.share_stored_addresses();
     }
     solver.result
+}
+
+/// The integers that the program makes addresses of.
+fn cast_to_pointers(program: &Program, vars: &Vars) -> FxHashSet<Var> {
+    let casts = program.insts().filter(|&(_, func, inst)| func[inst].op == Op::Cast(Cast::IntToPtr));
+    let bases = |(id, func, inst): (_, &Func, Inst)| {
+        let terms = Affine::of(func, func[inst].args[0]).terms.into_iter();
+        terms.filter(|term| term.1 == 1).map(move |term| vars.of(id, term.0))
+    };
+    casts.flat_map(bases).collect()
 }
 
 pub fn include(targets: &mut Targets, more: &[Pointer]) -> bool {
@@ -64,6 +86,7 @@ pub struct Solver<'p> {
     pub behind: usize,
     /// The values whose sets may need merging.
     pub crowded: Vec<Var>,
+    pub cast_to_pointers: FxHashSet<Var>,
 }
 
 impl Solver<'_> {
@@ -94,16 +117,10 @@ impl Solver<'_> {
             }
         }
         let root = &self.program.funcs[Program::ROOT];
-        let casts = root.walk().into_iter().filter(|&inst| root[inst].op == Op::Cast(Cast::IntToPtr));
-        let addresses: Vec<_> = casts
-            .flat_map(|inst| Affine::of(root, root[inst].args[0]).terms)
-            .filter(|term| term.1 == 1)
-            .map(|term| term.0)
-            .collect();
         for (index, &param) in root.params().iter().enumerate() {
             let var = self.result.vars.of(Program::ROOT, param);
             self.result.numbers[var] = Some(Congruence::ANY);
-            if root.ty(param).is_ptr() || addresses.contains(&param) {
+            if root.ty(param).is_ptr() || self.cast_to_pointers.contains(&var) {
                 self.result.targets[var] = smallvec![self.pointer_to(Origin::Argument(index))];
             }
         }

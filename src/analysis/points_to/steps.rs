@@ -124,7 +124,11 @@ impl Solver<'_> {
                 let (ty, is_certain) =
                     (func.ty(data.results[0]), self.result.of(id, data.args[0]).len() == 1);
                 for from in unread(self, self.result.accessed(id, data.args[0], *access)) {
-                    if !ty.is_float() && ty.size() >= 8 && access.tag != Tag::Int {
+                    if !ty.is_float()
+                        && ty.size() >= 8
+                        && (access.tag != Tag::Int
+                            || self.cast_to_pointers.contains(&var(self, data.results[0])))
+                    {
                         words(ty).for_each(|word| {
                             self.reveal(from.object, from.at.plus(word), ty.is_ptr() && is_certain)
                         });
@@ -175,9 +179,12 @@ impl Solver<'_> {
             | Op::Scale
             | Op::Merge(_)
             | Op::Vanish
+            | Op::Spoil
+            | Op::Unspoilt
             | Op::Opaque { .. } => {}
             Op::Side
             | Op::IsPlanar
+            | Op::Plane(_)
             | Op::Accumulate(..)
             | Op::Undo(_)
             | Op::Fill(_)

@@ -53,6 +53,32 @@ impl Lowerer<'_, '_> {
                 self.stop_if(any, Fault::FloatBits, data.loc);
                 self.ty(ty).zero()
             }
+            Op::Spoil => {
+                let tests = args
+                    .iter()
+                    .zip(&data.args)
+                    .map(|(&arg, &value)| self.is_nonzero(arg, self.func.ty(value)));
+                let any = tests
+                    .reduce(|any, test| self.emit.binary(Opcode::LLVMOr, any, test))
+                    .expect("it has arguments");
+                self.reinterpret(self.emit.cast(Opcode::LLVMSExt, any, self.ty(Type::int(ty.bits()))), ty)
+            }
+            Op::Unspoilt => {
+                // Arithmetic keeps the payload of a NaN, but not always its sign.
+                let lanes = self.func[data.args[0]]
+                    .role
+                    .lanes()
+                    .and_then(|kind| ty.as_lanes_of(kind))
+                    .unwrap_or(ty)
+                    .as_ints();
+                let bits = self.reinterpret(args[0], lanes);
+                let doubled = self.emit.binary(Opcode::LLVMAdd, bits, bits);
+                let ones = self.splat(lanes, -2);
+                let any =
+                    self.is_nonzero(self.compare(Predicate::EQ, doubled, ones), lanes.of(Scalar::Int(1)));
+                self.stop_if(any, Fault::FloatBits, data.loc);
+                args[0]
+            }
             Op::Select => self.emit.select(args[0], args[1], args[2]),
             Op::Freeze => Val(unsafe { LLVMBuildFreeze(raw, args[0].0, NO_NAME) }),
             Op::Likely => self.intrinsic("expect", &[args[0], args[0].ty().const_int(-1)]),

@@ -88,11 +88,7 @@ impl Lowerer<'_, '_> {
                 self.fresh("llgrad_tape_alloc", &[args[0], module.int(64).const_int(align.into())])
             }
             Storage::Scoped => self.fresh("llgrad_scoped_alloc", args),
-            Storage::Planar => {
-                let call = self.in_spaces("llgrad_planar_alloc", module.ptr(), args);
-                call.callee().add_attribute(Slot::Return, "noalias", 0);
-                call
-            }
+            Storage::Planar => self.in_spaces("llgrad_planar_alloc", module.ptr(), args),
         }
     }
 
@@ -104,9 +100,9 @@ impl Lowerer<'_, '_> {
     }
 
     /// Calls a support function that works on this derivative's own reserved addresses.
-    fn in_spaces(&mut self, function: &str, result: Ty, args: &[Val]) -> Val {
+    pub(super) fn in_spaces(&mut self, function: &str, result: Ty, args: &[Val]) -> Val {
         /// The size of `struct spaces` in the support code.
-        const SPACES_BYTES: u64 = 280;
+        const SPACES_BYTES: u64 = 576;
         let (module, name) = (self.shared.module, format!("{}.spaces", self.shared.name));
         let spaces = module.variable(&name).unwrap_or_else(|| {
             let words = Ty(unsafe { LLVMArrayType2(module.int(64).0, SPACES_BYTES / 8) });
@@ -116,10 +112,6 @@ impl Lowerer<'_, '_> {
         });
         let planes = module.int(64).const_int(self.shared.program.planes as i64);
         self.support(function, result, &[&[spaces, planes], args].concat())
-    }
-
-    pub(super) fn is_planar(&mut self, link: Val) -> Val {
-        self.in_spaces("llgrad_is_planar", self.ty(Type::BOOL), &[link])
     }
 
     /// A derivative that is differentiated again, or runs on a GPU, has no side shadows.
@@ -161,6 +153,7 @@ impl Lowerer<'_, '_> {
                 let args = [self.shared.global(symbol), args[0], word(1), word(2)];
                 self.support("llgrad_defer", void, &args);
             }
+            Release::Planar => _ = self.in_spaces("llgrad_planar_free", void, args),
             Release::Scoped => _ = self.support("llgrad_scoped_free", void, args),
         }
     }

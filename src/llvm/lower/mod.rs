@@ -118,17 +118,20 @@ impl Lowerer<'_, '_> {
         values.iter().zip(lowered).for_each(|(&value, lowered)| self.values[value] = Some(lowered));
     }
 
+    /// An integer in every lane.
+    fn splat(&self, ty: Type, number: i64) -> Val {
+        let lane = self.ty(ty.element()).const_int(number);
+        ty.lanes.map_or(lane, |lanes| {
+            Val(unsafe { LLVMConstVector(vec![lane.0; lanes as usize].as_mut_ptr(), lanes) })
+        })
+    }
+
     fn value(&mut self, value: Value) -> Val {
         let ty = self.ty(self.func.ty(value));
         match self.func.as_const(value) {
             None => self.values[value].expect("a value is defined before it is used"),
             Some(Const::Int(0)) => ty.zero(),
-            Some(Const::Int(number)) => match self.func.ty(value).lanes {
-                Some(lanes) => Val(unsafe {
-                    LLVMConstVector(vec![ty.scalar().const_int(number).0; lanes as usize].as_mut_ptr(), lanes)
-                }),
-                None => ty.const_int(number),
-            },
+            Some(Const::Int(number)) => self.splat(self.func.ty(value), number),
             Some(Const::Float(bits)) => ty.const_float(f64::from_bits(bits)),
             Some(Const::Address(symbol)) => self.shared.global(symbol),
             Some(Const::Foreign(handle)) => self.shared.bridge.value(handle),
@@ -171,7 +174,11 @@ impl Lowerer<'_, '_> {
                     Vec::new()
                 }
                 Op::Side => vec![self.side_shadow(args[0], args[1], data.loc)],
-                Op::IsPlanar => vec![self.is_planar(args[0])],
+                Op::IsPlanar => vec![self.in_spaces("llgrad_is_planar", self.ty(Type::BOOL), &args)],
+                Op::Plane(plane) => {
+                    let args = [args[0], self.splat(Type::I64, *plane as i64)];
+                    vec![self.in_spaces("llgrad_plane", self.ty(Type::PTR), &args)]
+                }
                 Op::Undo(_) => Vec::new(),
                 Op::Capacity => vec![self.emit.call_named("malloc_usable_size", self.ty(Type::I64), &args)],
                 Op::Int(..)
@@ -181,6 +188,8 @@ impl Lowerer<'_, '_> {
                 | Op::Scale
                 | Op::Merge(_)
                 | Op::Vanish
+                | Op::Spoil
+                | Op::Unspoilt
                 | Op::Select
                 | Op::Freeze
                 | Op::Likely

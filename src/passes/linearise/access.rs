@@ -69,15 +69,35 @@ impl Lineariser<'_, '_> {
             .fold(Held::default(), Held::and)
     }
 
-    pub(super) fn touch(&self, inst: Inst) -> Done<Touch> {
+    fn bytes(&mut self, access: Inst) -> Value {
+        let data = &self.source[access];
+        match (&data.results[..], &data.args[..]) {
+            (&[value], _) | (_, &[_, value]) => self.b.index(self.source.ty(value).size()),
+            _ => data.args[2],
+        }
+    }
+
+    /// The memory of an access. One through an integer that is not known as an address may be dead
+    /// code for another variant of a union, so the program stops only on getting there.
+    pub(super) fn touch(&mut self, inst: Inst) -> Done<Touch> {
         let touch =
             Touch::of(&self.activity.memory.points_to, self.id, self.source, inst).expect("an access");
         let mut base = self.source[inst].args[0];
         while let Some((Op::Offset { .. }, args)) = self.source.made_by(base) {
             base = args[0];
         }
-        let from_integer = matches!(self.source.made_by(base), Some((Op::Cast(Cast::IntToPtr), &[bits])) if self.source.as_const(bits).is_none());
-        if touch.at.is_empty() && from_integer { Err(Reason::LostPointer) } else { Ok(touch) }
+        if let Some((Op::Cast(Cast::IntToPtr), &[bits])) = self.source.made_by(base)
+            && touch.at.is_empty()
+            && self.source.as_const(bits).is_none()
+        {
+            if let Some((Op::Int(IntOp::Mul | IntOp::UDiv | IntOp::SDiv, _), _)) = self.source.made_by(bits) {
+                return Err(Reason::LostPointer);
+            }
+            let (bytes, zero) = (self.bytes(inst), self.b.index(0));
+            let touches = self.b.compare(Predicate::NE, bytes, zero);
+            self.b.when(touches, |b| _ = b.inst(Op::Stop(Fault::LostPointer), &[], &[]));
+        }
+        Ok(touch)
     }
 
     /// The part of the shadow of a place that an access to the link, or else to the floats, touches.
@@ -139,7 +159,7 @@ impl Lineariser<'_, '_> {
         let (data, touch) = (&self.source[inst], self.touch(inst)?);
         let (from, value) = (data.args[0], data.results[0]);
         let (ty, planes) = (self.source.ty(value), self.activity.of(self.id, value));
-        let (cells, bytes) = (self.activity.memory.cells.touched(&touch, &touch.at), self.b.index(ty.size()));
+        let (cells, bytes) = (self.activity.memory.cells.touched(&touch, &touch.at), self.bytes(inst));
         for (_, part) in self.parts(self.id, &[value]) {
             let (shape, layer) = (self.shape(value, part), part.layer());
             let load = |this: &mut Self, shade: Option<Shade>| -> Yields {
@@ -170,8 +190,7 @@ impl Lineariser<'_, '_> {
         if cells.iter().all(|&cell| self.activity.held(cell, self.id, inst).is_empty()) {
             return Ok(());
         }
-        let bytes =
-            data.args.get(2).copied().unwrap_or_else(|| self.b.index(self.source.ty(data.args[1]).size()));
+        let bytes = self.bytes(inst);
         let write = |this: &mut Self, to: Option<Shade>| {
             match (to, &data.op) {
                 (None, _) => {}
@@ -203,8 +222,11 @@ impl Lineariser<'_, '_> {
         });
         let layers = self.activity.layers_of(held.planes);
         let mut tangents: Vec<_> = layers.map(|layer| (layer, self.tangent_or_zero(value, layer))).collect();
+        if held.public && ty.is_float() {
+            tangents.iter_mut().for_each(|(_, tangent)| *tangent = self.checked(value, *tangent));
+        }
         // At most one of the two is other than zero, or else they are the same bits.
-        if let (Mode::Forward, [(_, floats)]) = (self.mode, &mut tangents[..])
+        if let (Mode::Forward, Space::Plain, [(_, floats)]) = (self.mode, to.space, &mut tangents[..])
             && let Some(link) = link.take()
         {
             let ints = ty.as_ints();

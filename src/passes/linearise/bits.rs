@@ -62,7 +62,7 @@ impl Lineariser<'_, '_> {
             let zero = self.b.zero_like(tangent);
             let (mixed, sound) =
                 (self.b.select(several, tangent, zero), self.b.select(several, zero, tangent));
-            let vanished = self.b.value(Op::Vanish, &[mixed], floats);
+            let vanished = self.without_slope(result, &[mixed], floats);
             tangent = self.b.add(sound, vanished, Some(kind));
         }
         self.mantissas.insert((result, layer), (ints, mantissas));

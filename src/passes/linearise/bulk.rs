@@ -21,6 +21,22 @@ struct Run {
     from: Held,
 }
 
+impl Run {
+    fn goes_on_in(&self, next: &Self) -> bool {
+        let moved = |run: &Self| run.from.planes & (run.to.planes | Planes::RAW);
+        (self.range.end, self.to, moved(self)) == (next.range.start, next.to, moved(next))
+    }
+
+    /// The run from the start of this one to the end of a later one.
+    fn and(&self, later: &Self) -> Self {
+        Self {
+            range: self.range.start..later.range.end,
+            to: self.to.and(later.to),
+            from: self.from.and(later.from),
+        }
+    }
+}
+
 /// One copy or fill, between known spaces. A fill, or a copy of constant data, has no `from`.
 #[derive(Clone, Copy)]
 struct Bulk<'a> {
@@ -43,7 +59,9 @@ impl Lineariser<'_, '_> {
             let runs = this.runs(inst, touch, to.space, from.map(|from| from.space));
             this.write_runs(Bulk { data, touch, to, from }, &runs).map(|()| Vec::new())
         };
-        let carries = |run: &Run| self.carried(run, None) || self.carried(run, Some(Planes::FLOATS));
+        let carries = |run: &Run| {
+            [None, Some(Planes::FLOATS)].into_iter().any(|layer| self.carried(run, to.space, layer))
+        };
         let has_source = [Space::Plain, Space::Planar]
             .into_iter()
             .any(|from| self.runs(inst, touch, to.space, Some(from)).iter().any(carries));
@@ -56,31 +74,29 @@ impl Lineariser<'_, '_> {
             let side = |pointers: &[Pointer], space| {
                 self.held(inst, space, pointers.iter().map(|&at| cells.at(at, range.start)))
             };
-            let (to, from) =
-                (side(&touch.at, to), from.map_or_else(Held::default, |from| side(&touch.source, from)));
+            let from = from.map_or_else(Held::default, |from| side(&touch.source, from));
+            let run = Run { to: side(&touch.at, to), from, range };
             match runs.last_mut() {
-                _ if to.planes.is_empty() => {}
-                Some(last) if (last.range.end, last.to, last.from) == (range.start, to, from) => {
-                    last.range.end = range.end
-                }
-                _ => runs.push(Run { range, to, from }),
+                _ if run.to.planes.is_empty() => {}
+                // Each plane of a planar shadow is written whole.
+                Some(last) if to == Space::Planar || last.goes_on_in(&run) => *last = last.and(&run),
+                _ => runs.push(run),
             }
         }
         runs
     }
 
     /// Whether the source of a run has anything for a layer, or else for the link.
-    fn carried(&self, run: &Run, layer: Option<Planes>) -> bool {
+    fn carried(&self, run: &Run, to: Space, layer: Option<Planes>) -> bool {
         let wanted = match self.mode {
-            Mode::Forward => run.to.planes | Planes::FLOATS,
-            Mode::Reverse => layer.unwrap_or(Planes::LINK),
+            Mode::Forward if to == Space::Plain => run.to.planes | Planes::FLOATS,
+            _ => layer.unwrap_or(Planes::LINK),
         };
         run.from.planes.intersects(wanted - Planes::INT)
     }
 
     fn write_runs(&mut self, bulk: Bulk, runs: &[Run]) -> Done {
-        let join = |all: Run, run: Run| Run { to: all.to.and(run.to), from: all.from.and(run.from), ..all };
-        let Some(whole) = runs.iter().cloned().reduce(join) else { return Ok(()) };
+        let Some(whole) = runs.iter().cloned().reduce(|all, run| all.and(&run)) else { return Ok(()) };
         let is_muddled = |held: Held| held.planes.is_mixed() || held.planes.has_several_floats();
         let by_field = self.mode == Mode::Reverse
             && bulk.to.space == Space::Plain
@@ -88,10 +104,14 @@ impl Lineariser<'_, '_> {
             && (is_muddled(whole.to) || is_muddled(whole.from))
             && self.activity.is_written_by_field(bulk.touch);
         if bulk.touch.size.is_none() && !by_field {
-            let start = self.b.index(0);
+            let (start, whole) = (self.b.index(0), Run { range: 0..0, ..whole });
             return self.write_run(bulk, &whole, start, bulk.data.args[2]);
         }
-        if !(bulk.may_overlap() && bulk.from.is_some() && bulk.data.reads.overlaps(&bulk.data.writes)) {
+        if !(runs.len() > 1
+            && bulk.may_overlap()
+            && bulk.from.is_some()
+            && bulk.data.reads.overlaps(&bulk.data.writes))
+        {
             return self.write_elements(bulk, runs, false);
         }
         let upwards = self.b.compare(Predicate::GT, bulk.data.args[0], bulk.data.args[1]);
@@ -146,17 +166,19 @@ impl Lineariser<'_, '_> {
         let access = Access::aligned(u64::from(access.align).min(1 << known.trailing_zeros().min(3)));
         self.check_read(Held { planes: run.from.planes & run.to.planes, ..run.from })?;
         if let Some(from) = bulk.from.filter(|_| run.to.is_sealed() && run.from.planes.has_link()) {
-            self.forbid_addresses_in(bulk, from, start, bytes);
+            let links = self.plane(from, None, start);
+            self.for_each_link(bulk, links, bytes, |this, link, _| this.forbid_addresses(link));
         }
         let run = &Run { to: self.settle(bulk.touch, run.to, bulk.to.space)?, ..run.clone() };
         let layers: Vec<_> = self.activity.layers_of(run.to.planes).map(Some).collect();
-        // In forward mode one copy moves every plane.
-        let link = run.to.is_linked() && (layers.is_empty() || self.mode == Mode::Reverse);
+        // In forward mode one copy moves every plane of a plain shadow.
+        let at_once = self.mode == Mode::Forward && bulk.to.space == Space::Plain;
+        let link = run.to.is_linked() && (layers.is_empty() || !at_once);
         for layer in link.then_some(None).into_iter().chain(layers) {
             let place = self.shadow_place(&bulk.data.writes, run.to, layer.is_none());
             let to = (self.plane(bulk.to, layer, start), &place);
             let copy = Op::Copy { access, may_overlap: bulk.may_overlap() };
-            let Some(from) = bulk.from.filter(|_| self.carried(run, layer)) else {
+            let Some(from) = bulk.from.filter(|_| self.carried(run, bulk.to.space, layer)) else {
                 let role = layer.map_or(Role::Primal, |_| Role::Linear(None));
                 match bulk.data.op {
                     _ if !run.to.mirrors() => self.b.clear(to.0, bytes, role, access, &place),
@@ -184,6 +206,11 @@ impl Lineariser<'_, '_> {
                     bytes,
                 ),
                 None => _ = self.b.copy(copy, to, from, bytes),
+            }
+            if let Some(from) =
+                bulk.from.filter(|from| at_once && from.space == Space::Planar && run.to.planes.is_mixed())
+            {
+                self.overlay_links(bulk, from, start, bytes);
             }
         }
         Ok(())
@@ -215,17 +242,35 @@ impl Lineariser<'_, '_> {
         FloatCopy { lanes, typed, ..copy }.emit(&mut self.b, bytes, is_whole, bulk.may_overlap());
     }
 
-    fn forbid_addresses_in(&mut self, bulk: Bulk, from: Shade, start: Value, bytes: Value) {
-        let place = self.activity.memory.shadow(&bulk.data.reads, &[Half::Link, Half::Tangent]);
-        let (links, word) = (self.plane(from, None, start), self.b.index(8));
+    /// Shows `visit` each word of the links of a copy's source, with its distance from their start.
+    fn for_each_link(
+        &mut self,
+        bulk: Bulk,
+        from: Value,
+        bytes: Value,
+        visit: impl FnOnce(&mut Self, Value, Value),
+    ) {
+        let (place, word) =
+            (self.activity.memory.shadow(&bulk.data.reads, &[Half::Link, Half::Tangent]), self.b.index(8));
         let count = self.b.wrapping(IntOp::UDiv, bytes, word);
         let (outer, (body, index)) = (self.b.region, self.b.new_body());
         self.b.region = body;
         let offset = self.b.times(index, 8);
-        let at = self.b.offset(links, offset, true);
+        let at = self.b.offset(from, offset, true);
         let link = self.b.load(at, Type::I64, Role::Primal, Access::aligned(1), &place);
-        self.forbid_addresses(link);
+        visit(self, link, offset);
         self.b.region = outer;
         self.b.control(Op::For, &[count], &[body]);
+    }
+
+    /// Adds the links of a planar shadow to the tangents that have been copied from it.
+    fn overlay_links(&mut self, bulk: Bulk, from: Shade, start: Value, bytes: Value) {
+        let place = self.activity.memory.shadow(&bulk.data.writes, &[Half::Link, Half::Tangent]);
+        let [from, to] = [from, bulk.to].map(|shade| self.plane(shade, None, start));
+        self.for_each_link(bulk, from, bytes, |this, link, offset| {
+            let (to, zero) = (this.b.offset(to, offset, true), this.b.index(0));
+            let exists = this.b.compare(Predicate::NE, link, zero);
+            this.b.when(exists, |b| b.store(to, link, Access::aligned(1), &place));
+        });
     }
 }

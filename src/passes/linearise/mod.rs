@@ -71,7 +71,7 @@ pub fn linearise(
 ) -> Result<(Program, EntitySet<FuncId>), Refusal> {
     let (mut linear, mut touched) = (program.clone(), EntitySet::new());
     linear.planes = if activity.is_separated { activity.layers.len() + 1 } else { 1 };
-    let storages = Storages::new(&mut linear, activity)?;
+    let storages = Storages::new(&mut linear, activity);
     for id in program.reached() {
         let (source, (links, tangents, as_bytes, mantissas)) = (&program.funcs[id], Default::default());
         let (b, cut_up, storages) =
@@ -188,7 +188,9 @@ impl Lineariser<'_, '_> {
     fn callee(&mut self) -> Done {
         let (params, returns) = (self.source.params(), self.source.returns());
         let start = |this: &mut Self| this.add_params(Func::BODY, params, &this.parts(this.id, params));
-        self.region(Func::BODY, start, returns, &self.returned_parts(self.id))
+        self.region(Func::BODY, start, returns, &self.returned_parts(self.id))?;
+        self.leave();
+        Ok(())
     }
 
     /// Gives the root a shadow for each leaf that its request says, whether it is live or not.
@@ -269,6 +271,10 @@ impl Lineariser<'_, '_> {
             Op::Alloc(storage) => {
                 self.b.keep(inst);
                 self.alloc(inst, storage);
+            }
+            Op::Capacity => {
+                self.capacity(inst)?;
+                self.b.keep(inst);
             }
             Op::Free(release) => {
                 self.free(inst, release)?;

@@ -39,11 +39,13 @@ impl Lineariser<'_, '_> {
 
     /// The address of a layer's tangent, or else of the link, `start` bytes into a shadow.
     pub(super) fn plane(&mut self, shade: Shade, layer: Option<Planes>, start: Value) -> Value {
-        let at = self.b.offset(shade.at, start, true);
-        let position = self.activity.layers.iter().position(|&known| Some(known) == layer);
-        let plane = position.filter(|_| shade.space == Space::Planar).map_or(0, |position| position + 1);
-        let apart = self.b.index(plane as u64 * PLANE_STRIDE);
-        self.b.offset(at, apart, false)
+        let plane = self
+            .activity
+            .layers
+            .iter()
+            .position(|&known| Some(known) == layer && shade.space == Space::Planar);
+        let at = plane.map_or(shade.at, |plane| self.b.value(Op::Plane(plane + 1), &[shade.at], Type::PTR));
+        self.b.offset(at, start, true)
     }
 
     /// Emits an `If`, each side of which `side` builds from the truth of the condition.
@@ -68,42 +70,43 @@ impl Lineariser<'_, '_> {
         bytes: Value,
         mut visit: impl FnMut(&mut Self, Option<Shade>) -> Yields,
     ) -> Yields {
-        let objects: Vec<_> = self.activity.memory.objects_of(self.id, pointer).collect();
-        let sided = objects.iter().any(|&object| self.storages.sided[object]);
-        let mut by_space = |this: &mut Self, at: Option<Value>| {
-            let Some(at) = at else { return visit(this, None) };
-            let shade =
-                |is_plain| Some(Shade { at, space: if is_plain { Space::Plain } else { Space::Planar } });
-            let [plain, planar] = [Space::Plain, Space::Planar]
-                .map(|space| objects.iter().any(|&object| this.lies_in(object, space)));
-            if !(plain && planar) {
-                return visit(this, shade(!planar));
-            }
-            let is_plain = this.is_plain(pointer, sided);
-            this.branch(is_plain, |this, is_plain| visit(this, shade(is_plain)))
-        };
-        if !sided {
-            return self.through_link(pointer, by_space);
+        if !self.activity.memory.objects_of(self.id, pointer).any(|object| self.storages.sided[object]) {
+            return self.through_link(pointer, |this, link| this.by_space(pointer, link, false, &mut visit));
         }
         let link_or_side = |this: &mut Self, link: Option<Value>| {
             Ok(vec![link.unwrap_or_else(|| this.b.value(Op::Side, &[pointer, bytes], Type::PTR))])
         };
         let at = self.through_link(pointer, link_or_side)?[0];
-        by_space(self, Some(at))
+        self.by_space(pointer, Some(at), true, visit)
     }
 
-    /// Whether a pointer's link leads to a plain shadow. With `may_be_absent`, it may lead nowhere.
-    pub(super) fn is_plain(&mut self, pointer: Value, may_be_absent: bool) -> Value {
+    /// Runs `visit` on a pointer's shadow, which is at its link or, with `sided`, may be a side shadow.
+    pub(super) fn by_space(
+        &mut self,
+        pointer: Value,
+        at: Option<Value>,
+        sided: bool,
+        mut visit: impl FnMut(&mut Self, Option<Shade>) -> Yields,
+    ) -> Yields {
+        let Some(at) = at else { return visit(self, None) };
+        let shade = |is_plain| Some(Shade { at, space: if is_plain { Space::Plain } else { Space::Planar } });
+        let objects = || self.activity.memory.objects_of(self.id, pointer);
+        let has = |shadow| objects().any(|object| self.activity.shadows[object] == shadow);
+        let (plain, planar, side) = (
+            has(Shadow::Private) || has(Shadow::Public),
+            has(Shadow::Planar),
+            sided && self.activity.is_separated,
+        );
+        if !(plain && (planar || side)) {
+            return visit(self, shade(!(planar || side)));
+        }
         let (base, mut tests) = (self.base(pointer), Vec::new());
         let link = self.link(base);
-        tests.extend(may_be_absent.then(|| self.b.compare(Predicate::NE, link, base)));
-        let is_planar = |object| self.activity.shadows[object] == Shadow::Planar;
-        if self.activity.memory.objects_of(self.id, pointer).any(is_planar) {
-            let link = self.link(pointer);
-            let is_planar = self.b.value(Op::IsPlanar, &[link], Type::BOOL);
-            tests.push(self.b.not(is_planar));
-        }
-        self.b.all(tests)
+        tests.extend(side.then(|| self.b.compare(Predicate::NE, link, base)));
+        let is_planar = planar.then(|| self.b.value(Op::IsPlanar, &[at], Type::BOOL));
+        tests.extend(is_planar.map(|is_planar| self.b.not(is_planar)));
+        let is_plain = self.b.all(tests);
+        self.branch(is_plain, |this, is_plain| visit(this, shade(is_plain)))
     }
 
     /// Runs `visit` on a pointer's link, or on nothing where that shows it to be constant.

@@ -3,13 +3,12 @@
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
 
-use super::route::{Shade, Space};
+use super::route::{Shade, Space, Yields};
 use super::{Done, Lineariser};
 use crate::activity::{Activity, Shadow};
 use crate::analysis::places::Half;
 use crate::analysis::points_to::{Object, Origin};
 use crate::ir::*;
-use crate::refusal::{Reason, Refusal};
 use crate::request::Mode;
 
 /// A larger array on the stack has its shadow elsewhere.
@@ -28,7 +27,7 @@ pub struct Storages {
 
 impl Storages {
     /// Adds the shadows of globals to the program.
-    pub fn new(program: &mut Program, activity: &Activity) -> Result<Self, Refusal> {
+    pub fn new(program: &mut Program, activity: &Activity) -> Self {
         let mut this = Self {
             globals: IndexMap::new(),
             sided: SecondaryMap::new(),
@@ -59,14 +58,6 @@ impl Storages {
                 Op::Free(_) => frees.push(Vec::from_iter(
                     shadowed().filter(|&object| activity.shadows[object] != Shadow::Planar),
                 )),
-                Op::Capacity
-                    if shadowed().any(|object| !matches!(objects[object].origin, Origin::Allocated(..))) =>
-                {
-                    return Err(activity.refuse(
-                        Reason::Unsupported("a `realloc` of the caller's memory".into()),
-                        (id, inst),
-                    ));
-                }
                 Op::Capacity => shadowed().for_each(|object| this.measured[object] = true),
                 _ => {}
             }
@@ -77,7 +68,7 @@ impl Storages {
         while let Some(freed) = frees.iter().find(|freed| differ(&this, freed)) {
             freed.iter().for_each(|&object| this.like_primal[object] = true);
         }
-        Ok(this)
+        this
     }
 }
 
@@ -150,43 +141,89 @@ impl Lineariser<'_, '_> {
         self.links.insert(block, shadow);
     }
 
-    pub(super) fn free(&mut self, inst: Inst, release: Release) -> Done {
-        let data = &self.source[inst];
-        let like_primal = self
-            .activity
-            .memory
-            .objects_of(self.id, data.args[0])
-            .any(|object| self.storages.like_primal[object]);
-        let (release, rest) = match (release, self.mode) {
-            (Release::Now(symbol) | Release::Deferred(symbol), Mode::Reverse) if like_primal => {
-                (Release::Deferred(symbol), &data.args[1..])
+    /// Frees the planar shadows of the function's stack, which going forward nothing needs again.
+    pub(super) fn leave(&mut self) {
+        for &inst in self.source[Func::BODY].insts.iter().filter(|_| self.mode == Mode::Forward) {
+            let data = &self.source[inst];
+            if let Op::Alloc(Storage::Stack { .. }) = data.op
+                && let Some(&link) = self.links.get(&data.results[0])
+                && let Some((Op::Alloc(Storage::Planar), _)) = self.b.made_by(link)
+            {
+                self.b.inst(Op::Free(Release::Planar), &[link], &[]);
             }
-            (Release::Now(_) | Release::Deferred(_), Mode::Forward) if like_primal => {
-                (release, &data.args[1..])
-            }
-            (Release::Now(_) | Release::Scoped, Mode::Forward) => (Release::Scoped, &[][..]),
-            // The end of the request frees the others.
-            _ => return Ok(()),
-        };
-        let loses_adjoints = self.mode == Mode::Reverse
-            && self
-                .activity
-                .memory
-                .objects_of(self.id, data.args[0])
-                .any(|object| self.activity.holds_callers_floats(object));
-        let free = |this: &mut Self, shadow: Option<Value>| {
-            let Some(shadow) = shadow else { return Ok(Vec::new()) };
-            let is_plain = this.is_plain(data.args[0], false);
-            this.b.when(is_plain, |b| {
-                if loses_adjoints {
-                    let null = b.zero_like(shadow);
-                    let exists = b.compare(Predicate::NE, shadow, null);
-                    b.when(exists, |b| _ = b.inst(Op::Stop(Fault::BufferReplaced), &[], &[]));
+        }
+    }
+
+    /// Whether a block may be one of the caller's whose shadow holds seeds or adjoints.
+    fn may_lose_adjoints(&self, block: Value) -> bool {
+        let mut objects = self.activity.memory.objects_of(self.id, block);
+        self.mode == Mode::Reverse && objects.any(|object| self.activity.holds_callers_floats(object))
+    }
+
+    /// Runs `visit` on the shadow of a heap block, if it has one.
+    fn on_shadow(
+        &mut self,
+        block: Value,
+        mut visit: impl FnMut(&mut Self, Option<Shade>) -> Yields,
+    ) -> Yields {
+        let loses_adjoints = self.may_lose_adjoints(block);
+        self.through_link(block, |this, link| {
+            this.by_space(block, link, false, |this, shade| {
+                if let Some(Shade { at, space: Space::Plain }) = shade.filter(|_| loses_adjoints) {
+                    let null = this.b.zero_like(at);
+                    let exists = this.b.compare(Predicate::NE, at, null);
+                    this.b.when(exists, |b| _ = b.inst(Op::Stop(Fault::BufferReplaced), &[], &[]));
                 }
-                b.inst(Op::Free(release), &[&[shadow], rest].concat(), &[]);
-            });
+                visit(this, shade)
+            })
+        })
+    }
+
+    /// Limits the capacity of a block of the caller's to that of its shadow.
+    pub(super) fn capacity(&mut self, inst: Inst) -> Done {
+        let (block, objects) = (self.source[inst].args[0], &self.activity.memory.points_to.objects);
+        let is_callers = |object: Object| {
+            self.activity.is_linked(object) && !matches!(objects[object].origin, Origin::Allocated(..))
+        };
+        if self.activity.memory.objects_of(self.id, block).any(is_callers) {
+            let own = self.b.value(Op::Capacity, &[block], Type::I64);
+            let limit = |this: &mut Self, shade: Option<Shade>| {
+                let plain = shade.filter(|shade| shade.space == Space::Plain);
+                let other = plain.map_or(own, |shade| this.b.value(Op::Capacity, &[shade.at], Type::I64));
+                Ok(vec![this.b.least(own, other)])
+            };
+            (self.b[inst].args, self.b[inst].op) = (self.on_shadow(block, limit)?.into(), Op::Freeze);
+        }
+        Ok(())
+    }
+
+    pub(super) fn free(&mut self, inst: Inst, release: Release) -> Done {
+        let (block, rest) = self.source[inst].args.split_first().expect("a free has a block");
+        let like_primal =
+            self.activity.memory.objects_of(self.id, *block).any(|object| self.storages.like_primal[object]);
+        let free = |this: &mut Self, shade: Option<Shade>| {
+            let Some(Shade { at, space }) = shade else { return Ok(Vec::new()) };
+            let (release, rest) = match (space, release, this.mode) {
+                (Space::Planar, Release::Now(_) | Release::Scoped, Mode::Forward) => {
+                    (Release::Planar, &[][..])
+                }
+                (Space::Plain, Release::Now(symbol) | Release::Deferred(symbol), Mode::Reverse)
+                    if like_primal =>
+                {
+                    (Release::Deferred(symbol), rest)
+                }
+                (Space::Plain, Release::Now(_) | Release::Deferred(_), Mode::Forward) if like_primal => {
+                    (release, rest)
+                }
+                (Space::Plain, Release::Now(_) | Release::Scoped, Mode::Forward) => {
+                    (Release::Scoped, &[][..])
+                }
+                // The end of the request frees the others.
+                _ => return Ok(Vec::new()),
+            };
+            this.b.inst(Op::Free(release), &[&[at], rest].concat(), &[]);
             Ok(Vec::new())
         };
-        self.through_link(data.args[0], free).map(drop)
+        self.on_shadow(*block, free).map(drop)
     }
 }

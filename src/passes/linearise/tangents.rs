@@ -6,6 +6,7 @@ use super::{Done, Lineariser};
 use crate::activity::{Planes, is_float_bits, moved_arguments, moves_bytes};
 use crate::ir::*;
 use crate::refusal::Reason;
+use crate::request::Mode;
 use crate::rules::maths::partials;
 
 fn cuts(func: &Func, data: &InstData) -> bool {
@@ -71,7 +72,7 @@ impl Lineariser<'_, '_> {
             let tangent = self.tangent_or_zero(value, layer);
             whole = self.b.add(whole, tangent, None);
         }
-        whole
+        self.checked(value, whole)
     }
 
     pub(super) fn set_tangent(&mut self, value: Value, layer: Planes, tangent: Value) {
@@ -113,7 +114,8 @@ impl Lineariser<'_, '_> {
                 tangent = self.b.resize(active[0].1, ty, Cast::ZExt)
             }
             Op::Cast(Cast::FloatExt | Cast::FloatTrunc) => {
-                tangent = self.b.value(data.op.clone(), &[active[0].1], ty);
+                let linear = self.checked(data.args[0], active[0].1);
+                tangent = self.b.value(data.op.clone(), &[linear], ty);
                 self.b[tangent].role = role;
             }
             _ if moves_bytes(self.source, data) => {
@@ -143,6 +145,7 @@ impl Lineariser<'_, '_> {
                 let partials = partials(&mut self.b, math, &data.args, result);
                 self.allow_vector_math(first_new);
                 for (k, linear) in active {
+                    let linear = self.checked(data.args[k], linear);
                     let term = self.b.scale(partials[k], linear);
                     tangent = self.b.add(tangent, term, ty.as_float());
                 }
@@ -152,20 +155,58 @@ impl Lineariser<'_, '_> {
             {
                 return Err(self.program.obstacles[&handle].clone());
             }
-            _ if let Some(bits) = self.bit_trick(data, result, layer) => tangent = bits,
-            // Other integer arithmetic. Where the bits only might be a float's, they are tested at run time.
+            _ if self.may_be_trick(data, result, layer)
+                && let Some(bits) = self.bit_trick(data, result, layer) =>
+            {
+                tangent = bits
+            }
+            _ if self.activity.is_only_float(self.id, result)
+                && active.iter().any(|&(k, _)| is_float_bits(self.source, data.args[k])) =>
+            {
+                return Err(Reason::FloatBits);
+            }
             _ => {
-                if active.iter().any(|&(k, _)| is_float_bits(self.source, data.args[k])) {
-                    return Err(Reason::FloatBits);
-                }
-                for (_, linear) in active {
-                    let vanished = self.b.value(Op::Vanish, &[linear], ty);
-                    tangent = self.b.add(tangent, vanished, None);
-                }
+                tangent =
+                    self.without_slope(result, &Vec::from_iter(active.iter().map(|&(_, linear)| linear)), ty)
             }
         }
         self.set_tangent(result, layer, tangent);
         Ok(())
+    }
+
+    /// Whether integer arithmetic is worth following as a trick on floats. Where the bits may as well
+    /// be an address, that takes a sign: a float nearby, or a mask for the top of one.
+    fn may_be_trick(&self, data: &InstData, result: Value, layer: Planes) -> bool {
+        let low_bits = self.source.ty(result).element().bits().min(64) * 2 / 3;
+        let is_sign = |&arg: &Value| {
+            let is_mask = |mask: i64| {
+                ![0, -1].contains(&mask)
+                    && (mask.trailing_zeros() >= low_bits || mask.trailing_ones() >= low_bits)
+            };
+            is_float_bits(self.source, arg)
+                || self.mantissas.contains_key(&(arg, layer))
+                || self.source.as_int(arg).is_some_and(is_mask)
+        };
+        !self.activity.may_be_link(self.id, result) || data.args.iter().any(is_sign)
+    }
+
+    /// The tangent of integer arithmetic that has no rule. The program stops if that ever matters.
+    pub(super) fn without_slope(&mut self, result: Value, tangents: &[Value], ty: Type) -> Value {
+        let shares_link = self.activity.of(self.id, result).has_link() && !self.activity.is_separated;
+        if self.mode == Mode::Forward && !shares_link && !self.source.ty(result).is_float() {
+            return self.b.value(Op::Spoil, tangents, ty);
+        }
+        let vanished = Vec::from_iter(tangents.iter().map(|&linear| self.b.value(Op::Vanish, &[linear], ty)));
+        vanished.into_iter().reduce(|sum, term| self.b.add(sum, term, None)).expect("something is active")
+    }
+
+    /// The tangent of a value that is about to be taken for a float.
+    pub(super) fn checked(&mut self, value: Value, tangent: Value) -> Value {
+        if self.activity.may_be_spoilt(self.id, value) && !self.b.is_zero(tangent) {
+            self.b.value(Op::Unspoilt, &[tangent], self.b.ty(tangent))
+        } else {
+            tangent
+        }
     }
 
     /// Lets the routines among the newest instructions use their vector versions.

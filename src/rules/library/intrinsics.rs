@@ -23,6 +23,8 @@ const ROWS: Table = &[
     (FENCE, "x86.sse2.pause x86.*fence x86.rdtsc x86.rdtscp x86.rdrand.* x86.rdseed.* x86.avx.vzero*"),
     (FENCE, "x86.sse2.clflush x86.xgetbv"),
     (super::OBSERVES, "x86.sse.ldmxcsr"),
+    // An entry of a table of constants, into which LLVM has turned a switch.
+    (super::FETCHES, "load.relative"),
     (super::writes(&[0]), "x86.sse.stmxcsr"),
     (STEP, "lround llround lrint llrint fptosi.sat fptoui.sat is.fpclass ctpop ctlz cttz scmp ucmp"),
     (Known::Collective, "nvvm.bar* nvvm.shfl* nvvm.vote*"),

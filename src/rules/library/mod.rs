@@ -72,6 +72,17 @@ pub fn formats_floats(name: &str) -> bool {
     name.contains("4core3fmt5float")
 }
 
+/// Whether a function belongs to Rust's standard library, or to a crate inside that.
+pub fn is_rusts_own(symbol: &str) -> bool {
+    const CRATES: &str = "std core alloc addr2line gimli miniz_oxide object panic_unwind rustc_demangle";
+    rustc_demangle::try_demangle(symbol).is_ok_and(|name| {
+        let path = format!("{name:#}");
+        // The implementation of a trait for a primitive type belongs with the trait.
+        let owner = path.split_once("::").map_or("", |(first, _)| first);
+        lists(CRATES, owner.rsplit(['<', '&', ' ', '[', '(']).next().unwrap_or(owner))
+    })
+}
+
 /// Looks up a function's symbol. An intrinsic's is given without its types.
 pub fn lookup(name: &str) -> Option<Known> {
     match name {
