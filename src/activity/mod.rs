@@ -87,8 +87,8 @@ impl<'a> Activity<'a> {
         };
         this.connect_constant_memory(boundary);
         this.solve(boundary);
-        if this.live(this.graph.world(memory)).has_floats() {
-            return Err(this.blame_unknown_code());
+        if let Some(refusal) = this.blame_unknown_code() {
+            return Err(refusal);
         }
         if may_separate {
             // A store that only may reach the caller's memory would make all that it stores public.
@@ -293,6 +293,16 @@ impl<'a> Activity<'a> {
                     _ => continue,
                 },
                 Origin::Argument(_) | Origin::Behind(..) => Shadow::Side,
+                // An address from a library is seldom where floats go, but may be taken for one.
+                Origin::World
+                    if self
+                        .memory
+                        .cells
+                        .of(object)
+                        .any(|cell| self.live(self.graph.cell(cell)).has_floats()) =>
+                {
+                    Shadow::Side
+                }
                 Origin::World => continue,
             };
             changed |= std::mem::replace(&mut self.shadows[object], shadow) != shadow;
@@ -361,8 +371,11 @@ impl<'a> Activity<'a> {
         self.memory.objects_of(id, value).any(|object| !self.is_linked(object) || is_behind(object))
     }
 
-    /// Finds the unknown call that is given derivatives or, failing that, the first.
-    fn blame_unknown_code(&self) -> Refusal {
+    /// If derivatives pass through unknown code, finds the call that is given them or else the first.
+    fn blame_unknown_code(&self) -> Option<Refusal> {
+        if !self.live(self.graph.world(self.memory)).has_floats() {
+            return None;
+        }
         let is_varied = |node: Node| self.varied[node].has_floats();
         let mut calls: Vec<_> = (self.program.insts())
             .filter_map(|(id, func, inst)| match func[inst].op {
@@ -379,8 +392,8 @@ impl<'a> Activity<'a> {
             let reaches = reached.into_iter().any(|object| self.is_linked(object));
             (!(takes || reaches), !gives)
         });
-        let (id, inst, handle) = calls[0];
-        self.refuse(self.program.obstacles[&handle].clone(), (id, inst))
+        let (id, inst, handle) = *calls.first()?;
+        Some(self.refuse(self.program.obstacles[&handle].clone(), (id, inst)))
     }
 
     pub fn refuse(&self, reason: Reason, (id, inst): (FuncId, Inst)) -> Refusal {

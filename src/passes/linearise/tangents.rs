@@ -175,7 +175,7 @@ impl Lineariser<'_, '_> {
     }
 
     /// Whether integer arithmetic is worth following as a trick on floats. Where the bits may as well
-    /// be an address, that takes a sign: a float nearby, or a mask for the top of one.
+    /// be an address, a sum needs a sign of that: a float nearby, or a mask for the top of one.
     fn may_be_trick(&self, data: &InstData, result: Value, layer: Planes) -> bool {
         let low_bits = self.source.ty(result).element().bits().min(64) * 2 / 3;
         let is_sign = |&arg: &Value| {
@@ -187,7 +187,9 @@ impl Lineariser<'_, '_> {
                 || self.mantissas.contains_key(&(arg, layer))
                 || self.source.as_int(arg).is_some_and(is_mask)
         };
-        !self.activity.may_be_link(self.id, result) || data.args.iter().any(is_sign)
+        matches!(data.op, Op::Int(IntOp::And | IntOp::Or, _))
+            || !self.activity.may_be_link(self.id, result)
+            || data.args.iter().any(is_sign)
     }
 
     /// The tangent of integer arithmetic that has no rule. The program stops if that ever matters.
