@@ -18,6 +18,9 @@ const SOURCES: &[(&str, &[&str])] = &[
     ("models/complex.c", QUAD),
     ("models/strings.cpp", &[]),
     ("models/containers.cpp", &[]),
+    ("models/fortran/storage.c", &[]),
+    ("models/fortran/rearrange.c", &[]),
+    ("models/fortran/arithmetic.c", &[]),
     // From C++20 on, the headers leave none of the members of `std::string` to the library.
     ("models/streams.cpp", &["-std=c++20"]),
 ];

@@ -4,6 +4,7 @@
 //! through its function; one that cannot gets a body in `runtime/models`, or is left unknown.
 
 mod cxx;
+mod fortran;
 mod intrinsics;
 mod libc;
 mod libm;
@@ -87,6 +88,7 @@ pub fn is_rusts_own(symbol: &str) -> bool {
 pub fn lookup(name: &str) -> Option<Known> {
     match name {
         _ if let Some(intrinsic) = name.strip_prefix("llvm.") => intrinsics::lookup(intrinsic),
+        _ if let Some(entry) = name.strip_prefix("_FortranA") => fortran::lookup(entry),
         _ if name.starts_with(REAL_PREFIX) => Some(Known::Real),
         _ if name.starts_with("_Z") => cxx::lookup(name),
         _ => libm::lookup(name).or_else(|| libc::lookup(plain_name(name))),
