@@ -44,6 +44,7 @@ EACH_WIDTH(SECOND_RESULTS)
 #define VARIANTS(T, f, c)                                                                              \
   SLOPE(T, f, nextup##f, (T x), (x), x)                                                                \
   SLOPE(T, f, nextdown##f, (T x), (x), x)                                                              \
+  CHOICE(T, f, fmaximum) CHOICE(T, f, fmaximum_num) CHOICE(T, f, fminimum) CHOICE(T, f, fminimum_num)  \
   CHOICE(T, f, fmaxmag) CHOICE(T, f, fmaximum_mag) CHOICE(T, f, fmaximum_mag_num)                      \
   CHOICE(T, f, fminmag) CHOICE(T, f, fminimum_mag) CHOICE(T, f, fminimum_mag_num)                      \
   T MODEL(scalbln##f)(T x, long power) {                                                               \

@@ -52,21 +52,31 @@ impl Lineariser<'_, '_> {
         }
         // Two mantissas at once are no float. A later operation may yet take one out again.
         if matches!(op, IntOp::Xor | IntOp::And) && mantissas.len() > 1 {
-            let (mut any, mut several) =
-                (self.b.zero(ints.of(Scalar::Int(1))), self.b.zero(ints.of(Scalar::Int(1))));
-            for &there in mantissas.values() {
-                let again = self.b.wrapping(IntOp::And, any, there);
-                (any, several) =
-                    (self.b.wrapping(IntOp::Or, any, there), self.b.wrapping(IntOp::Or, several, again));
-            }
+            let several = self.several(&mantissas, ints);
             let zero = self.b.zero_like(tangent);
-            let (mixed, sound) =
-                (self.b.select(several, tangent, zero), self.b.select(several, zero, tangent));
+            // Selected on both sides, so that tangents and adjoints alike reach the test only there.
+            let mixed = self.b.select(several, tangent, zero);
             let vanished = self.without_slope(result, &[mixed], floats);
-            tangent = self.b.add(sound, vanished, Some(kind));
+            tangent = self.b.select(several, vanished, tangent);
         }
         self.mantissas.insert((result, layer), (ints, mantissas));
         Some(self.b.cast(Cast::Bits, tangent, ty))
+    }
+
+    /// Whether more than one mantissa is there. A bare sign, though it be active, has none.
+    fn several(&mut self, mantissas: &Mantissas, ints: Type) -> Value {
+        let b = &mut self.b;
+        let (zero, one, no) = (b.zero(ints), b.int(ints, 1), b.zero(ints.of(Scalar::Int(1))));
+        let (mut any, mut several) = (no, no);
+        for (&float, &there) in mantissas {
+            let bits = b.cast(Cast::Bits, float, ints);
+            let unsigned = b.wrapping(IntOp::Shl, bits, one);
+            let is_number = b.compare(Predicate::NE, unsigned, zero);
+            let counts = b.wrapping(IntOp::And, there, is_number);
+            let again = b.wrapping(IntOp::And, any, counts);
+            (any, several) = (b.wrapping(IntOp::Or, any, counts), b.wrapping(IntOp::Or, several, again));
+        }
+        several
     }
 
     fn joined(&mut self, op: IntOp, mut first: Mantissas, second: Mantissas) -> Mantissas {

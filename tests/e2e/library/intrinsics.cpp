@@ -65,14 +65,14 @@ static double estimates(int row, const double *x) {
   LANES(_mm_rcp_ps(a)) LANES(_mm_rsqrt_ps(a)) LANES(_mm_rcp_ss(a))
   auto bits = __builtin_bit_cast(uint64_t, __builtin_shufflevector(a, a, 0, 1));
   LANES(__builtin_bit_cast(decltype(__builtin_shufflevector(a, a, 0, 1)), __builtin_rotateleft64(bits, 32)))
-  ROW(__builtin_bit_cast(float, std::max(__builtin_bit_cast(int, a[0]), __builtin_bit_cast(int, a[1]))))
+  ROW(__builtin_bit_cast(float, std::max(int(bits), int(bits >> 32))))
   ROW(a[0] * (1 + __builtin_popcountll(bits >> 55)))
   return END;
 }
 
 static double exact(int row, const double *x) {
   ROW(1 / x[0] + 2 / x[1] + 3 / x[3] + 4 / x[4]) ROW(1 / sqrt(x[0]) + 2 / sqrt(x[1]) + 3 / sqrt(x[3]) + 4 / sqrt(x[4]))
-  ROW(1 / x[0] + 2 * x[1] + 3 * x[3] + 4 * x[4]) ROW(x[1] + 2 * x[0]) ROW(fmax(x[0], x[1])) ROW(x[0] * 7)
+  ROW(1 / x[0] + 2 * x[1] + 3 * x[3] + 4 * x[4]) ROW(x[1] + 2 * x[0]) ROW(fmax(x[0], x[1])) ROW(x[0] * 8)
   return END;
 }
 

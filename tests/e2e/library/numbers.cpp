@@ -31,7 +31,7 @@ TABLE(quads, __float128, f128)
 
 static double others(int row, const double *x) {
   ROW(nexttoward(x[0], 5)) ROW(significand(x[0])) ROW(scalb(x[0], 3)) ROW(gamma(x[1]))
-  ROW(dmull(x[0], x[1])) ROW(dsqrtl(x[3])) ROW(sinf64(x[0])) ROW(cabsf64(__complex__ double{x[0], x[1]}))
+  ROW(dmull(x[0], x[1])) ROW(dsqrtl(x[3])) ROW(sinf64(x[0])) ROW(cabsf64(__builtin_complex(x[0], x[1])))
   return END;
 }
 
@@ -41,9 +41,8 @@ static double through_subnormal(double x) {
   return ldexp(fraction, power);
 }
 
-static double wide_slope_error() {
-  return llgrad::derivative([](long double x) { return exp2l(x); }, 0.0L) - M_LN2l;
-}
+// The slope at zero is what is left of a difference.
+static double wide_slope_error(double x) { return exp2l(x) - M_LN2l * x; }
 
 int main() {
   for (const Vector &x : {Vector{0.7, 1.3, -0.4, 2.1}, Vector{-1.7, -0.6, 0.9, 0.2}}) {
@@ -58,5 +57,5 @@ int main() {
   for (const Vector &x : {Vector{INFINITY, 0, 0, 1}, Vector{800, -INFINITY, 0, 0}, Vector{1e-310, 1e308, 1e308, 1e308}})
     check_rows<doubles>("doubles", x, INFINITY);
   CHECK(llgrad::gradient(through_subnormal, 1e-310), 1);
-  CHECK(wide_slope_error() * 1e12, 0);
+  CHECK(llgrad::derivative(wide_slope_error, 0.0) * 1e12, 0);
 }
