@@ -19,14 +19,14 @@ pub fn cut_up(func: &Func) -> FxHashSet<Value> {
     func.walk().into_iter().filter(|&inst| cuts(func, &func[inst])).map(|inst| func[inst].args[0]).collect()
 }
 
-/// The sums that round a float to a whole number, as in `(x + 2^52) - 2^52`, each with the size from
-/// which floats are whole anyway. Libraries write `rint` so, and it has no slope.
+/// The results of rounding a float to a whole number, as in `(x + 2^52) - 2^52`, each with the size
+/// from which floats are whole anyway. Libraries write `rint` so, and it has no slope.
 pub fn roundings(func: &Func) -> FxHashMap<Value, f64> {
     let mut first_sums = Vec::<(Value, f64, f64)>::new();
     let mut found = FxHashMap::default();
     for data in func.walk().into_iter().map(|inst| &func[inst]) {
         let addend = match (&data.op, &data.args[..]) {
-            (Op::Math(Math::Add, _), &[_, addend]) => func.as_float(addend),
+            (Op::Math(Math::Add | Math::Fma | Math::MulAdd, _), &[.., addend]) => func.as_float(addend),
             (Op::Math(Math::Sub, _), &[_, addend]) => func.as_float(addend).map(|addend| -addend),
             _ => None,
         };
@@ -36,14 +36,17 @@ pub fn roundings(func: &Func) -> FxHashMap<Value, f64> {
             .as_float()
             .and_then(Float::mantissa_bits)
             .map_or(0.0, |bits| 2f64.powi(bits as i32));
+        let mut source = data.args[0];
+        while let Some((Op::Cast(Cast::Bits) | Op::Math(Math::Graft, _), &[.., inner])) = func.made_by(source)
+        {
+            source = inner;
+        }
         // A barrier to the optimiser may pass the sum through memory.
         let is_undone = |&(sum, first, _): &(Value, f64, f64)| {
-            first == -addend
-                && (sum == data.args[0] || matches!(func.made_by(data.args[0]), Some((Op::Load(_), _))))
+            first == -addend && (sum == source || matches!(func.made_by(source), Some((Op::Load(_), _))))
         };
-        if let Some(index) = first_sums.iter().rposition(is_undone) {
-            let (sum, _, limit) = first_sums.remove(index);
-            found.insert(sum, limit);
+        if let Some(index) = first_sums.iter().rposition(is_undone).filter(|_| data.args.len() == 2) {
+            found.insert(data.results[0], first_sums.remove(index).2);
         } else if limit > 1e6 && [limit, 1.5 * limit].contains(&addend.abs()) {
             first_sums.push((data.results[0], addend, limit));
         }
@@ -135,7 +138,7 @@ impl Lineariser<'_, '_> {
             }
             Op::Math(..) if let Some(limit) = self.roundings.get(&result) => {
                 let (size, limit, zero) =
-                    (self.b.math(Math::Abs, &data.args[..1]), self.b.float(ty, *limit), tangent);
+                    (self.b.math(Math::Abs, &[result]), self.b.float(ty, *limit), tangent);
                 let rounds = self.b.compare(Predicate::LT, size, limit);
                 tangent = self.b.select(rounds, zero, active[0].1);
             }
