@@ -6,7 +6,8 @@
 #define MODEL(name) llgrad_model_##name
 
 // The library's own function. What it gives is constant. It may write through its arguments, but
-// not over floats that have derivatives, and the addresses that it leaves must not be stored.
+// not over floats that have derivatives. Memory that it allocates is unknown to llgrad, so a model
+// does nothing with that but copy it and free it.
 #define REAL(name) llgrad_real_##name
 
 // Declares the library's own function of numbers alone.

@@ -77,15 +77,15 @@ INLINE Line along(const Array *array, int dimension, int64_t position) {
 #define MATMUL(T, kind, name, transposed)                                             \
   void REAL_RUNTIME(name)(Array *, const Array *, const Array *, SOURCE);             \
   void RUNTIME(name)(Array *result, const Array *x, const Array *y, SOURCE) {         \
-    Array values = {0};                                                               \
-    REAL_RUNTIME(name)(&values, x, y, file, line);                                    \
-    establish(result, x, &values);                                                    \
+    Array foreign = {0};                                                              \
+    REAL_RUNTIME(name)(&foreign, x, y, file, line);                                   \
+    adopt(result, &foreign);                                                          \
+    T *values = (T *)result->base;                                                    \
     int64_t inner = y->dim[0].extent, rows = x->rank == 2 ? x->dim[transposed].extent : 1; \
-    for (int64_t k = 0, n = count(&values); k < n; k++) {                             \
+    for (int64_t k = 0, n = count(result); k < n; k++) {                              \
       Line row = transposed ? (Line){k % rows * inner, 1, inner} : (Line){k % rows, rows, inner}; \
-      ((T *)result->base)[k] = dot##kind(((T *)values.base)[k], x, row, y, k / rows * inner); \
+      values[k] = dot##kind(values[k], x, row, y, k / rows * inner);                  \
     }                                                                                 \
-    free(values.base);                                                                \
   }
 
 #define SCALAR(T, f, name, params, args, slope) \
@@ -98,15 +98,16 @@ INLINE Line along(const Array *array, int dimension, int64_t position) {
 REALS(float, f, 4)
 REALS(double, , 8)
 
-INLINE void reduce_along(Array *result, Array *values, Reduction how, const Array *x, int d, const Array *mask) {
-  if (x->type < FIRST_REAL || x->type > LAST_COMPLEX) return adopt(result, values);
-  establish(result, x, values);
-  for (int64_t k = 0, n = count(values); k < n; k++) {
-    if (x->type == REAL8) ((double *)result->base)[k] = reduced8(((double *)values->base)[k], how, x, mask, along(x, d, k));
-    else if (x->type == REAL4) ((float *)result->base)[k] = reduced4(((float *)values->base)[k], how, x, mask, along(x, d, k));
+INLINE void reduce_along(Array *result, Array *foreign, Reduction how, const Array *x, int d, const Array *mask) {
+  adopt(result, foreign);
+  if (x->type < FIRST_REAL || x->type > LAST_COMPLEX) return;
+  double *doubles = (double *)result->base;
+  float *floats = (float *)result->base;
+  for (int64_t k = 0, n = count(result); k < n; k++) {
+    if (x->type == REAL8) doubles[k] = reduced8(doubles[k], how, x, mask, along(x, d, k));
+    else if (x->type == REAL4) floats[k] = reduced4(floats[k], how, x, mask, along(x, d, k));
     else llgrad_stop("Fortran's runtime reduced complex or unusual reals along a dimension; build with -O2");
   }
-  free(values->base);
 }
 
 #define ALONG(name, how)                                                                \

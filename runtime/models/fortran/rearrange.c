@@ -13,16 +13,18 @@ INLINE Array *numbered(Array *numbers, const Array *array, int sign) {
 }
 
 // A positive number names an element of `source`, a negative one of `filler`, and zero is a blank.
-INLINE void fetch(Array *result, Array *order, const Array *source, const Array *filler) {
-  establish(result, source, order);
-  for (int64_t k = 0, n = count(order); k < n; k++) {
-    int64_t number = ((int64_t *)order->base)[k];
+INLINE void fetch(Array *result, Array *foreign, const Array *source, const Array *filler) {
+  Array order;
+  adopt(&order, foreign);
+  establish(result, source, &order);
+  for (int64_t k = 0, n = count(&order); k < n; k++) {
+    int64_t number = ((int64_t *)order.base)[k];
     char *to = result->base + k * source->element_size;
     if (number > 0) move(to, element(source, number - 1), source);
     else if (filler) move(to, element(filler, -number - 1), source);
     else memset(to, source->type == CHARACTER ? ' ' : 0, source->element_size);
   }
-  free(order->base);
+  free(order.base);
 }
 
 #define LIST(...) __VA_ARGS__

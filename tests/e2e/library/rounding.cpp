@@ -7,7 +7,7 @@
 static double mixed(const Vector &x) {
   double sum = 0;
   for (size_t i = 0; i < x.size(); i++) sum += x[i] > 0 ? sqrt(x[i]) / (i + 1) : fma(x[i], x[0], -floor(x[1]));
-  return fmax(sum, x[0]) * exp(x[1]) * (long double)x[2] + int(x[3]) * x[0];
+  return fmax(sum, x[0]) * exp(x[1]) * (long double)x[2] + int(x[3]) * x[0] + ((x[3] * 3 + 0x1.8p52) - 0x1.8p52);
 }
 
 static double interval_width(int row, const double *x) {
