@@ -40,25 +40,31 @@ MANIPULATOR(istream, std::ios, _ZNSirsEPFRSt9basic_iosIcSt11char_traitsIcEES3_E)
 MANIPULATOR(istream, std::ios_base, _ZNSirsEPFRSt8ios_baseS0_E)
 
 // A read that finds nothing leaves the number as it was, with its derivative. No stream gives NaN.
-#define READ_FLOAT(T, extract, from_chars)                                                                     \
-  istream &REAL(extract)(istream &, T &);                                                                      \
-  istream &MODEL(extract)(istream &in, T &number) {                                                            \
-    T read = NAN;                                                                                              \
-    REAL(extract)(in, read);                                                                                   \
-    if (!std::isnan(read)) number = read;                                                                      \
-    return in;                                                                                                 \
-  }                                                                                                            \
-  std::from_chars_result REAL(from_chars)(const char *, const char *, T &, std::chars_format) noexcept;        \
-  std::from_chars_result MODEL(from_chars)(const char *start, const char *end, T &number, std::chars_format format) { \
-    T read = 0;                                                                                                \
-    auto result = REAL(from_chars)(start, end, read, format);                                                  \
-    if (result.ec == std::errc()) number = read;                                                               \
-    return result;                                                                                             \
+#define READ_FLOAT(T, name)                      \
+  istream &REAL(name)(istream &, T &);           \
+  istream &MODEL(name)(istream &in, T &number) { \
+    T read = NAN;                                \
+    REAL(name)(in, read);                        \
+    if (!std::isnan(read)) number = read;        \
+    return in;                                   \
   }
+#define PARSE_FLOAT(T, name)                                                                                    \
+  std::from_chars_result REAL(name)(const char *, const char *, T &, std::chars_format) noexcept;               \
+  std::from_chars_result MODEL(name)(const char *start, const char *end, T &number, std::chars_format format) { \
+    T read = 0;                                                                                                 \
+    auto result = REAL(name)(start, end, read, format);                                                         \
+    if (result.ec == std::errc()) number = read;                                                                \
+    return result;                                                                                              \
+  }
+// `operator>>`, the member that it calls, and `std::from_chars`.
+#define FLOATS(T, letter)                               \
+  READ_FLOAT(T, _ZNSirsER##letter)                      \
+  READ_FLOAT(T, _ZNSi10_M_extractI##letter##EERSiRT_)   \
+  PARSE_FLOAT(T, _ZSt10from_charsPKcS0_R##letter##St12chars_format)
 
-READ_FLOAT(float, _ZNSirsERf, _ZSt10from_charsPKcS0_RfSt12chars_format)
-READ_FLOAT(double, _ZNSirsERd, _ZSt10from_charsPKcS0_RdSt12chars_format)
-READ_FLOAT(long double, _ZNSirsERe, _ZSt10from_charsPKcS0_ReSt12chars_format)
+FLOATS(float, f)
+FLOATS(double, d)
+FLOATS(long double, e)
 
 istream &REAL(_ZNSi4readEPcl)(istream &, char *, std::streamsize);
 std::streamsize REAL(_ZNKSi6gcountEv)(const istream &) noexcept;

@@ -38,6 +38,6 @@ function f(x, n) bind(c) result(y)
   if (any(x > 2)) y = y + modulo(x(6), x(1)) + abs(cmplx(x(1), x(2), 8)**(-int(n)))
   call move_alloc(u, w)
   write (text, '(f8.3)') w(3)
-  write (0, *) trim(text), a(1, :)
+  print *, 'called', trim(text), a(1, :)
   y = y + w(3) * size(w)
 end function

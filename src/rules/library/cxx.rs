@@ -58,8 +58,8 @@ const ROWS: Table = &[
         "_ZNSt6localeC1Ev _ZNSt6localeC1EPKc _ZNSt6localeC1ERKS_ _ZNSt6localeD1Ev _ZNSt6localeaSERKS_
         _ZNSt6locale6globalERKS_",
     ),
-    (FETCHES, "_ZNSt6locale7classicEv"),
-    (OBSERVES, "_ZNKSt6localeeqERKS_"),
+    (FETCHES, "_ZNSt6locale7classicEv _ZSt9use_facet*"),
+    (OBSERVES, "_ZNKSt6localeeqERKS_ _ZNKSt6locale2id5_M_idEv _ZSt9has_facet*"),
     (FENCE, "_ZNKSt5ctypeIcE13_M_widen_initEv"),
     // The rest.
     (writes(&[0]), "_ZSt8to_charsPcS_* _ZNKSt8__detail20_Prime_rehash_policy* _ZNSt13random_device*"),

@@ -26,6 +26,12 @@ pub fn has_vector_version(math: Math) -> bool {
         )
 }
 
+/// The function of which a name of libmvec's, such as `_ZGVdN4vv_pow`, is the unmasked vector version.
+pub fn scalar_version(name: &str) -> Option<&str> {
+    let (shape, scalar) = name.strip_prefix("_ZGV")?.get(1..)?.strip_prefix('N')?.split_once('_')?;
+    shape.trim_end_matches('v').parse::<u32>().is_ok().then_some(scalar)
+}
+
 /// The variable in which `lgamma` leaves a sign.
 pub const SIGN_OF_GAMMA: &str = "signgam";
 

@@ -90,6 +90,7 @@ pub fn lookup(name: &str) -> Option<Known> {
         _ if let Some(intrinsic) = name.strip_prefix("llvm.") => intrinsics::lookup(intrinsic),
         _ if let Some(entry) = name.strip_prefix("_FortranA") => fortran::lookup(entry),
         _ if name.starts_with(REAL_PREFIX) => Some(Known::Real),
+        _ if let Some(scalar) = libm::scalar_version(name) => libm::lookup(scalar),
         _ if name.starts_with("_Z") => cxx::lookup(name),
         _ => libm::lookup(name).or_else(|| libc::lookup(plain_name(name))),
     }
