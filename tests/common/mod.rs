@@ -4,6 +4,7 @@
 
 mod project;
 mod source;
+mod subject;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -17,8 +18,10 @@ use llgrad::refusal::{Location, Refusal};
 use llgrad::request::{Activity, Mode, Request};
 use serde_json::Value;
 
+pub type Answer = subject::Answer;
 pub type Project = project::Project;
 pub type Source = source::Source;
+pub type Subject = subject::Subject;
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -59,12 +62,15 @@ pub fn value_and_gradient(project: &Project, arguments: &str) -> Vec<f64> {
     [flatten(&json["value"]), flatten(&json["gradient"])].concat()
 }
 
-/// Checks that two lists differ by no more than a fraction of the largest number wanted.
+/// Whether two lists differ by no more than a fraction of the largest number wanted.
+pub fn are_close(got: &[f64], want: &[f64], fraction: f64) -> bool {
+    let bound = fraction * want.iter().fold(0.0, |largest, x| x.abs().max(largest));
+    !want.is_empty() && got.len() == want.len() && got.iter().zip(want).all(|(a, b)| (a - b).abs() <= bound)
+}
+
 #[track_caller]
 pub fn assert_close(got: &[f64], want: &[f64], fraction: f64) {
-    let bound = fraction * want.iter().fold(0.0, |largest, x| x.abs().max(largest));
-    let close = got.len() == want.len() && got.iter().zip(want).all(|(a, b)| (a - b).abs() <= bound);
-    assert!(close && !want.is_empty(), "got  {got:?}\nwant {want:?}");
+    assert!(are_close(got, want, fraction), "got  {got:?}\nwant {want:?}");
 }
 
 /// Asks for `f_transformed`, which returns the result of `f` first.

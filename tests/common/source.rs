@@ -1,8 +1,15 @@
-//! An input of a test, in C, C++, Rust or textual IR.
+//! An input of a test, in C, C++, Fortran, Rust or textual IR.
 
 use std::path::PathBuf;
 
 use super::{Project, repository};
+
+/// Where Debian puts Eigen.
+pub const INCLUDES: &str = "-I/usr/include/eigen3";
+
+/// Makes `input.bc` from the parts of `whole.bc` that `f` uses.
+const KEEP_F: &str =
+    "opt-22 -passes=internalize,globaldce -internalize-public-api-list=f whole.bc -o input.bc";
 
 #[derive(Clone)]
 pub struct Source(PathBuf);
@@ -16,7 +23,7 @@ impl Source {
     pub fn all(directory: &str) -> Vec<Self> {
         let entries = walkdir::WalkDir::new(repository(directory)).min_depth(1).sort_by_file_name();
         let files = entries.into_iter().map(|entry| Self(entry.unwrap().into_path()));
-        files.filter(|file| ["c", "cpp", "rs", "ll"].contains(&file.extension())).collect()
+        files.filter(|file| ["c", "cpp", "f90", "rs", "ll"].contains(&file.extension())).collect()
     }
 
     pub fn name(&self) -> &str {
@@ -43,7 +50,7 @@ impl Source {
         name
     }
 
-    /// A project in which clang or rustc has compiled the file to `input.bc`. Rust's comes with the
+    /// A project in which its front end has compiled the file to `input.bc`. Rust's comes with the
     /// parts of the standard library that its `f` uses.
     pub fn compile(&self, flags: &str) -> Project {
         let project = Project::new(&[]);
@@ -53,10 +60,26 @@ impl Source {
             "rs" => format!(
                 "rustc --edition=2021 --crate-type=staticlib --crate-name=whole -Clto=fat \
                     --emit=llvm-bc,link {flags} {file}
-                opt-22 -passes=internalize,globaldce -internalize-public-api-list=f whole.bc -o input.bc"
+                {KEEP_F}"
             ),
-            _ => format!("clang-22 -I/usr/include/eigen3 -c -emit-llvm {flags} {file} -o input.bc"),
+            "f90" => format!("flang-22 -c -emit-llvm {flags} {file} -o input.bc"),
+            _ => format!("clang-22 {INCLUDES} -c -emit-llvm {flags} {file} -o input.bc"),
         });
+        project
+    }
+
+    /// As [`Self::compile`], for an example of the cargo package in the file's directory.
+    pub fn compile_with_cargo(&self) -> Project {
+        let project = Project::new(&[]);
+        project.run(&format!(
+            "cargo rustc --locked --release --manifest-path '{manifest}' --target-dir '{target}' \
+                --example {name} -- --emit='link,llvm-bc={target}/{name}.bc'
+            cp '{target}/{name}.bc' whole.bc
+            {KEEP_F}",
+            manifest = self.0.with_file_name("Cargo.toml").display(),
+            target = repository("target/libraries").display(),
+            name = self.name(),
+        ));
         project
     }
 
