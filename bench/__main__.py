@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from . import report
+from . import compile_time, report
 from .build import PROGRAMS, Builder, Tool
 from .measure import Schedule, measure
 from .process import Failure
@@ -28,11 +28,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--flags", default=FLAGS, type=shlex.split, help="for every build (default: %(default)s)")
     add("--cache", action="store_true", help="reuse Enzyme and primal builds of unchanged programs")
     add("--json", type=Path, metavar="FILE", help="also write every figure to this file")
+    add("--compile-time", action="store_true", help="time the library tests' builds instead")
     return parser.parse_args()
 
 
-def select_programs(names: list[str]) -> list[Path]:
-    sources = sorted(PROGRAMS.glob("*.cpp"))
+def select_programs(sources: list[Path], names: list[str]) -> list[Path]:
     for name in names:
         if not any(name in source.stem for source in sources):
             known = ", ".join(source.stem for source in sources)
@@ -42,7 +42,9 @@ def select_programs(names: list[str]) -> list[Path]:
 
 def main() -> int:
     arguments = parse_arguments()
-    sources = select_programs(arguments.names)
+    if arguments.compile_time:
+        return compile_time.report(select_programs(compile_time.sources(), arguments.names))
+    sources = select_programs(sorted(PROGRAMS.glob("*.cpp")), arguments.names)
     tools = [Tool.PRIMAL, Tool(arguments.tool)] if arguments.tool else list(Tool)
     builder = Builder(tools, arguments.flags, reuse_peers=arguments.cache)
     results = []

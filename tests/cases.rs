@@ -1,36 +1,100 @@
-//! Differentiates each program under `tests/cases/`, and compares with `expected.tsv`.
+//! Differentiates each program under `tests/cases/` in several configurations, and compares with
+//! `expected.tsv`. `LLGRAD_EXHAUSTIVE=1` runs every configuration, in place of two for each case.
 
 mod common;
+mod configurations;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use common::{Source, assert_close, numbers, value_and_gradient};
+use libtest_mimic::{Arguments, Completion, Trial};
 
-const ARGUMENTS: &str = "input.bc f '[0.7, 1.3, -0.4, 2.1, 0.25, -1.6]' 6";
+use common::{Answer, Source, Subject, directives, numbers};
+use configurations::{Builder, Configuration, Route};
+
 const EXPECTED: &str = include_str!("cases/expected.tsv");
 
-/// The cases that llgrad cannot differentiate, and what it says about each.
-const REFUSED: &[(&str, &str)] = &[
-    ("hashmap_accumulate", "what the pointers of this function point to"),
-    ("std_function_compose", "cannot tell which bytes"),
-];
+const VALGRIND: &str = "valgrind --quiet --leak-check=full --error-exitcode=1";
+
+/// Has the blocks in glibc's per-thread cache count as free.
+const EXACT_HEAP: &str = "env GLIBC_TUNABLES=glibc.malloc.tcache_count=0";
 
 fn main() -> ExitCode {
-    common::run_each(
-        Source::all("tests/cases")
-            .into_iter()
-            .map(|source| (source.name().to_owned(), move || check(&source))),
-    )
+    let exhaustive = std::env::var_os("LLGRAD_EXHAUSTIVE").is_some_and(|value| value == "1");
+    let mut trials = Vec::new();
+    for (index, source) in Source::all("tests/cases").into_iter().enumerate() {
+        let (slice, rest) = configurations::split(Configuration::all(&source), index);
+        let case = Arc::new(Case::new(source));
+        trials.extend(slice.into_iter().map(|configuration| case.trial(configuration, Case::check_closely)));
+        if exhaustive {
+            trials
+                .extend(rest.into_iter().map(|configuration| case.trial(configuration, Case::check_if_new)));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-fn check(source: &Source) {
-    let project = source.compile_for_llgrad();
-    if let Some((_, message)) = REFUSED.iter().find(|(name, _)| *name == source.name()) {
-        return project.fails(&format!("llgrad grad {ARGUMENTS}"), message);
+struct Case {
+    name: String,
+    builder: Builder,
+    answer: Answer,
+    /// The steps that call both modes, from several threads unless the case has `// threads: one`.
+    busiest_steps: &'static str,
+}
+
+impl Case {
+    fn new(source: Source) -> Self {
+        let name = source.name().to_owned();
+        let line = EXPECTED.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix('\t'));
+        let mut row = numbers(line.expect("a row for each case"));
+        row.pop().expect("an estimate of the error ends the row");
+        let one_thread = directives(&source.text(), "threads:") == ["one"];
+        Self {
+            name,
+            builder: Builder::new(source),
+            answer: Answer { row, value_tolerance: 1e-10, gradient_tolerance: 1e-6 },
+            busiest_steps: if one_thread { "reverse forward reverse" } else { "reverse forward threads" },
+        }
     }
-    let row = EXPECTED.lines().find_map(|row| row.strip_prefix(source.name())?.strip_prefix('\t'));
-    let (got, want) = (value_and_gradient(&project, ARGUMENTS), numbers(row.expect("a row for each case")));
-    assert_close(&got[..1], &want[..1], 1e-10);
-    assert_close(&got[1..], &want[1..7], 1e-6);
-    project.run(&format!("llgrad check {ARGUMENTS}"));
+
+    fn trial(
+        self: &Arc<Self>,
+        configuration: Configuration,
+        check: fn(&Self, Configuration) -> Completion,
+    ) -> Trial {
+        let case = self.clone();
+        Trial::ignorable_test(format!("{} {configuration}", self.name), move || {
+            Ok(check(&case, configuration))
+        })
+    }
+
+    /// Also runs the program under valgrind, which does not know every processor's instructions.
+    fn check_closely(&self, configuration: Configuration) -> Completion {
+        let subject = self.builder.prepare(configuration).build();
+        self.check(&subject, configuration);
+        if !configuration.native && configuration.route != Route::Sanitised {
+            subject.strip_debug_information();
+            subject.check(VALGRIND, self.busiest_steps, &self.answer);
+        }
+        Completion::Completed
+    }
+
+    fn check_if_new(&self, configuration: Configuration) -> Completion {
+        let input = self.builder.prepare(configuration);
+        if let Some(twin) = input.twin {
+            return Completion::ignored_with(format!("the same IR as {twin}"));
+        }
+        self.check(&input.build(), configuration);
+        Completion::Completed
+    }
+
+    fn check(&self, subject: &Subject, configuration: Configuration) {
+        subject.check_both_modes(&self.answer);
+        subject.check("", self.busiest_steps, &self.answer);
+        // The sanitizer holds freed blocks back, and reports leaks itself.
+        if configuration.route != Route::Sanitised {
+            let rows = subject.rows(EXACT_HEAP, "footprint");
+            assert_eq!(rows[0], rows[1], "heap bytes, mappings and mapped bytes should stay as they were");
+        }
+    }
 }

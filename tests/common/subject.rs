@@ -48,6 +48,11 @@ impl Subject {
         Self(project)
     }
 
+    /// For valgrind, whose older releases stop at clang's DWARF 5.
+    pub fn strip_debug_information(&self) {
+        self.0.run("llvm-strip-22 --strip-debug program");
+    }
+
     /// What the program prints when `launcher`, which may be empty, starts it with these steps.
     #[track_caller]
     pub fn rows(&self, launcher: &str, steps: &str) -> Vec<Vec<f64>> {
