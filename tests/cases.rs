@@ -22,7 +22,10 @@ const EXACT_HEAP: &str = "env GLIBC_TUNABLES=glibc.malloc.tcache_count=0";
 fn main() -> ExitCode {
     let exhaustive = std::env::var_os("LLGRAD_EXHAUSTIVE").is_some_and(|value| value == "1");
     let mut trials = Vec::new();
-    for (index, source) in Source::all("tests/cases").into_iter().enumerate() {
+    let mut sources = Source::all("tests/cases");
+    // Cases of one language take neighbouring indices, and so different slices.
+    sources.sort_by(|a, b| a.extension().cmp(b.extension()));
+    for (index, source) in sources.into_iter().enumerate() {
         let (slice, rest) = configurations::split(Configuration::all(&source), index);
         let case = Arc::new(Case::new(source));
         trials.extend(slice.into_iter().map(|configuration| case.trial(configuration, Case::check_closely)));

@@ -5,7 +5,7 @@
 use super::source::INCLUDES;
 use super::{Project, Source, are_close, numbers, repository};
 
-/// A program that runs for longer than this has hung.
+/// A build or a run that takes longer than this has hung.
 const SECONDS: u32 = 300;
 
 pub struct Subject(Project);
@@ -26,7 +26,7 @@ impl Subject {
         project.run(&format!(
             "ln -s '{}' subject
             clang-22 -c subject/main.c
-            llgrad {driver} {INCLUDES} {flags} -include subject/reverse.h -include subject/forward.h \
+            timeout {SECONDS} llgrad {driver} {INCLUDES} {flags} -include subject/reverse.h -include subject/forward.h \
                 {file} main.o -o program -lm",
             repository("tests/common/subject").display(),
         ));
@@ -39,8 +39,8 @@ impl Subject {
             "ln -s '{}' subject
             clang-22 -c subject/main.c
             clang-22 -I '{}' -include subject/reverse.h -xc subject/forward.h -c -emit-llvm -o requests.bc
-            llvm-link-22 input.bc requests.bc -o linked.bc
-            llgrad opt linked.bc -o resolved.bc
+            llvm-link-22 --suppress-warnings input.bc requests.bc -o linked.bc
+            timeout {SECONDS} llgrad opt linked.bc -o resolved.bc
             {compiler} resolved.bc main.o -o program -lm",
             repository("tests/common/subject").display(),
             repository("api/include").display(),

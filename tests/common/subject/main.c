@@ -90,14 +90,19 @@ static struct memory memory_after(int rounds) {
   FILE *maps = fopen("/proc/self/maps", "r");
   char line[4096];
   for (size_t start, end; fgets(line, sizeof line, maps) && sscanf(line, "%zx-%zx", &start, &end) == 2;)
-    if (!strstr(line, "[heap]") && !strstr(line, "[stack]")) memory.mappings++, memory.mapped_bytes += end - start;
+    if (!strstr(line, "[heap]") && !strstr(line, "[stack]")) {
+      memory.mappings++;
+      memory.mapped_bytes += end - start;
+    }
   fclose(maps);
   return memory;
 }
 
 static void footprint(void) {
-  struct memory both[] = {memory_after(2), memory_after(FOOTPRINT_ROUNDS)};
-  for (int i = 0; i < 2; i++) printf("%zu %zu %zu\n", both[i].heap_bytes, both[i].mappings, both[i].mapped_bytes);
+  memory_after(1); /* The first derivatives and the first measurement both allocate for good. */
+  struct memory before = memory_after(1), after = memory_after(FOOTPRINT_ROUNDS);
+  printf("%zu %zu %zu\n", before.heap_bytes, before.mappings, before.mapped_bytes);
+  printf("%zu %zu %zu\n", after.heap_bytes, after.mappings, after.mapped_bytes);
 }
 
 int main(int argc, char **argv) {
