@@ -1,53 +1,33 @@
-//! Compares llgrad with the oracle on a batch of programs, and shrinks those that fail.
+//! Compares llgrad with the oracle on a batch of programs.
 
-use crate::compile::{Compiler, Executable};
+use crate::batch::{Batch, Mode};
+use crate::build::Workspace;
+use crate::fault::{Class, Fault};
 use crate::generate::Program;
+use crate::language::Language;
 use crate::rows::Rows;
-use crate::text;
-
-/// A way to differentiate, by its flags for `c/subject.h`.
-pub struct Mode {
-    pub name: &'static str,
-    flags: &'static str,
-    /// It is tried on the seeds that this divides.
-    period: u64,
-}
-
-const MODES: &[Mode] = &[
-    Mode { name: "forward", flags: "-DOUTER=forward", period: 1 },
-    Mode { name: "reverse", flags: "-DOUTER=reverse", period: 1 },
-    Mode { name: "save-everything", flags: "-DOUTER=reverse -fllgrad-save-everything", period: 1 },
-    Mode { name: "gradient-only", flags: "-DOUTER=gradient_only", period: 2 },
-    Mode { name: "forward-over-forward", flags: "-DOUTER=forward -DINNER=forward", period: 8 },
-    Mode { name: "forward-over-reverse", flags: "-DOUTER=forward -DINNER=reverse", period: 8 },
-    Mode { name: "reverse-over-forward", flags: "-DOUTER=reverse -DINNER=forward", period: 8 },
-    Mode { name: "reverse-over-reverse", flags: "-DOUTER=reverse -DINNER=reverse", period: 8 },
-];
 
 /// A program, and the oracle's answer.
 pub struct Case {
-    program: Program,
+    pub program: Program,
     pub expected: Rows,
 }
 
 impl Case {
     /// Gives nothing if the answer overflows, or is so sensitive that rounding could explain a mismatch.
-    fn new(program: &Program, oracle: &Executable) -> Option<Self> {
-        let run = |nudge| {
-            oracle
-                .run(program, nudge)
-                .unwrap_or_else(|problem| panic!("oracle, seed {}: {problem}", program.seed))
-        };
-        let (case, rounding) = (Self { program: program.clone(), expected: run(0.0) }, rounding(program));
-        case.accepts(&run(100.0 * rounding)).is_ok().then_some(case)
+    fn new(program: &Program, oracle: &Workspace) -> Result<Option<Self>, Fault> {
+        let case = Self { program: program.clone(), expected: oracle.run(program, 0.0)? };
+        let nudged = oracle.run(program, 100.0 * rounding(program))?;
+        Ok(case.accepts(&nudged).is_ok().then_some(case))
     }
 
-    fn accepts(&self, rows: &Rows) -> Result<(), String> {
+    fn accepts(&self, rows: &Rows) -> Result<(), Fault> {
         rows.compare(&self.expected, 10.0 * rounding(&self.program).sqrt())
+            .map_err(|message| Fault { class: Class::WrongNumber, message })
     }
 
-    fn check(&self, executable: &Executable) -> Result<(), String> {
-        self.accepts(&executable.run(&self.program, 0.0)?)
+    pub fn check(&self, subject: &Workspace) -> Result<(), Fault> {
+        self.accepts(&subject.run(&self.program, 0.0)?)
     }
 }
 
@@ -57,75 +37,69 @@ fn rounding(program: &Program) -> f64 {
 }
 
 /// The programs for which the oracle has an answer that can be trusted.
-pub fn cases(programs: &[Program]) -> Result<Vec<Case>, String> {
-    let oracle = Compiler::oracle().build(&Vec::from_iter(programs))?;
-    Ok(programs.iter().filter_map(|program| Case::new(program, &oracle)).collect())
+pub fn cases(language: &Language, programs: &[Program]) -> Result<Vec<Case>, Fault> {
+    let oracle = Workspace::oracle(language, programs)?;
+    programs.iter().filter_map(|program| Case::new(program, &oracle).transpose()).collect()
 }
 
 pub struct Failure {
-    pub program: Program,
+    pub batch: Batch,
     pub mode: &'static Mode,
-    pub problem: String,
+    pub program: Program,
+    /// All the programs of its file, since they sway the front end's optimiser.
+    pub file: Vec<Program>,
+    pub fault: Fault,
 }
 
-/// The first failure of each case. All must be of one batch.
-pub fn failures(cases: &[Case]) -> Vec<Failure> {
-    let mut failures = Vec::<Failure>::new();
-    for mode in MODES {
-        let is_due = |seed: u64| {
-            seed.is_multiple_of(mode.period) && failures.iter().all(|one| one.program.seed != seed)
-        };
-        let due: Vec<_> = cases.iter().filter(|case| is_due(case.program.seed)).collect();
-        let Some(first) = due.first() else { continue };
-        let compiler = Compiler::llgrad(first.program.seed, mode.flags);
-        let together = compiler.build(&Vec::from_iter(due.iter().map(|case| &case.program)));
-        let failure = |case: &Case, problem| Failure { program: case.program.clone(), mode, problem };
-        let before = failures.len();
-        for case in &due {
-            let result = match &together {
-                Ok(executable) => case.check(executable),
-                Err(problem) if due.len() == 1 => Err(problem.clone()),
-                Err(_) => compiler.build(&[&case.program]).and_then(|alone| case.check(&alone)),
-            };
-            failures.extend(result.err().map(|problem| failure(case, problem)));
-        }
-        if let Some(problem) = together.err().filter(|_| failures.len() == before) {
-            failures.push(failure(first, format!("only with the rest of its batch, {problem}")));
-        }
+/// Reports the first failure of each case. An error means that the front end rejected the programs.
+pub fn check(
+    batch: Batch,
+    programs: &[Program],
+    cases: &[Case],
+    mut report: impl FnMut(Failure),
+) -> Result<(), Fault> {
+    let subject = Workspace::subject(batch, programs)?;
+    let mut sound = Vec::from_iter(cases);
+    for mode in batch.modes() {
+        let due = Vec::from_iter(sound.iter().copied().filter(|case| batch.is_due(mode, case.program.seed)));
+        check_mode(&subject, batch, mode, &due, &mut |case, fault| {
+            sound.retain(|other| other.program.seed != case.program.seed);
+            report(Failure { batch, mode, program: case.program.clone(), file: programs.into(), fault });
+        });
     }
-    failures
+    Ok(())
 }
 
-impl Failure {
-    pub fn compiler(&self) -> Compiler {
-        Compiler::llgrad(self.program.seed, self.mode.flags)
-    }
-
-    fn problem_of(&self, program: &Program) -> Option<String> {
-        match self.compiler().build(&[program]) {
-            Ok(executable) => cases(std::slice::from_ref(program)).ok()?.first()?.check(&executable).err(),
-            Err(problem) => Some(problem),
+/// Builds the cases together, or one by one if that fails.
+fn check_mode(
+    subject: &Workspace,
+    batch: Batch,
+    mode: &Mode,
+    cases: &[&Case],
+    report: &mut dyn FnMut(&Case, Fault),
+) {
+    let Some(first) = cases.first() else { return };
+    match subject.differentiate(batch, mode, &Vec::from_iter(cases.iter().map(|case| &case.program))) {
+        Ok(()) => {
+            for case in cases {
+                case.check(subject).unwrap_or_else(|fault| report(case, fault));
+            }
         }
-    }
-
-    /// Drops each optional part without which the program still fails in the same way.
-    pub fn shrink(&mut self) {
-        // A function can go only after its calls, which follow it.
-        for _ in 0..2 {
-            let mut index = 0;
-            while let Some(text) = text::without(&self.program.text, index) {
-                let program = Program { text, ..self.program };
-                match self.problem_of(&program).filter(|problem| kind(problem) == kind(&self.problem)) {
-                    Some(problem) => (self.program, self.problem) = (program, problem),
-                    None => index += 1,
-                }
+        Err(fault) if cases.len() == 1 => report(first, fault),
+        Err(Fault { class, message }) => {
+            let mut explained = false;
+            for case in cases {
+                check_mode(subject, batch, mode, &[case], &mut |case, fault| {
+                    explained = true;
+                    report(case, fault);
+                });
+            }
+            if !explained {
+                report(
+                    first,
+                    Fault { class, message: format!("only with the rest of its batch\n{message}") },
+                );
             }
         }
     }
-}
-
-/// The start of a message, without the numbers and places that shrinking changes.
-fn kind(problem: &str) -> String {
-    let lines = problem.lines().filter(|line| !line.is_empty()).take(2);
-    lines.flat_map(str::chars).filter(char::is_ascii_alphabetic).collect()
 }

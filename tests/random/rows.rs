@@ -22,7 +22,7 @@ impl Rows {
             let allowed = tolerance * expected.iter().fold(1.0, |most, number| number.abs().max(most));
             let agree = |(a, b): (&f64, &f64)| (a - b).abs() <= allowed && b.is_finite();
             if let Some(i) = found.iter().zip(expected).position(|pair| !agree(pair)) {
-                return Err(format!("wrong numbers\n{name}[{i}] is {}, not {}", found[i], expected[i]));
+                return Err(format!("{name}[{i}] is {}, not {}", found[i], expected[i]));
             }
         }
         Ok(())

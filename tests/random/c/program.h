@@ -8,9 +8,11 @@
 #include "dual.hpp"
 typedef Dual<Dual<double>> real;
 typedef real single;
+#define EXPORT extern "C"
 #else
 typedef double real;
 typedef float single;
+#define EXPORT
 static inline double plain(real a) { return a; }
 #endif
 

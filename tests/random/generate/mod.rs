@@ -47,7 +47,7 @@ impl Program {
         let body = g.body(&mut scope, usize::MAX);
         let only = if offset == LEN { g.pick(&["", "__restrict "]) } else { "" };
         let head =
-            format!("static real f_{seed}(real *{only}x, real *{only}out, const real *{only}c, long n)");
+            format!("EXPORT real f_{seed}(real *{only}x, real *{only}out, const real *{only}c, long n)");
         let text = format!("{types}{}{head} {{\n{fixed_size}{body}}}\n", g.definitions);
         Self { seed, text, offset, has_floats }
     }

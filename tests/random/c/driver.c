@@ -1,6 +1,10 @@
 // Runs the program `f_SEED` that the first argument names, and prints rows of `NAME/CALL: numbers`.
 // Needs PROGRAMS(X), which expands to X(SEED, OFFSET) for each; `out` is `x + OFFSET`.
 // A second argument moves the inputs by that relative amount.
+#include "program.h"
+
+#define DECLARE(seed, offset) EXPORT real f_##seed(real *x, real *out, const real *c, long n);
+PROGRAMS(DECLARE)
 
 enum { ALL = 2 * LEN };
 
