@@ -8,7 +8,9 @@ use crate::text::render;
 
 pub struct Language {
     pub name: &'static str,
-    pub generate: fn(u64) -> Program,
+    /// The files of its grammar, and the most statements that a program should have.
+    pub grammar: &'static [&'static str],
+    pub statements: i32,
     /// The name of the source file, and its first lines.
     pub file: &'static str,
     opening: &'static str,
@@ -22,11 +24,18 @@ pub struct Language {
     pub quick: u64,
 }
 
-pub const LANGUAGES: &[&Language] = &[&C];
+macro_rules! grammar {
+    ($language:literal: $($file:literal),*) => {
+        &[$(include_str!(concat!($language, "/grammar/", $file, ".txt"))),*]
+    };
+}
+
+pub const LANGUAGES: &[&Language] = &[&C, &RUST];
 
 const C: Language = Language {
     name: "c",
-    generate: Program::new,
+    grammar: grammar!("c": "program", "expressions", "control", "calls", "arrays", "data"),
+    statements: 20,
     file: "programs.c",
     opening: "#include \"program.h\"\n",
     // Without `-disable-llvm-passes` clang optimises, and so vectorises, before llgrad runs.
@@ -42,6 +51,28 @@ const C: Language = Language {
     front_end: r#"$CLANG $FLAGS -w -I "$SUPPORT/c" -c -emit-llvm programs.c -o programs.bc"#,
     oracle: r#"$CLANG -x c++ -fno-exceptions -w -I "$SUPPORT/c" -c programs.c -o duals"#,
     quick: 70,
+};
+
+const RUST: Language = Language {
+    name: "rust",
+    grammar: grammar!("rust": "program", "expressions", "control", "calls", "slices", "collections", "data"),
+    statements: 8,
+    file: "programs.rs",
+    opening: "include!(concat!(env!(\"SUPPORT\"), \"/rust/program.rs\"));\n",
+    levels: &[
+        "-Copt-level=3",
+        "-Copt-level=0",
+        "-Copt-level=2 -g",
+        "-Copt-level=1",
+        "-Copt-level=3 -Ctarget-cpu=native -Cpanic=abort",
+    ],
+    // Only LTO brings the bodies of the standard library. rustc runs it only when it links, so it gets a
+    // linker that does nothing.
+    front_end: "rustc --edition=2021 -Awarnings $FLAGS --crate-type=cdylib -Clto=fat -Ccodegen-units=1 \
+        -Clinker=true --emit=llvm-bc,link programs.rs",
+    oracle: "rustc --edition=2021 -Awarnings --cfg dual --crate-type=staticlib -Cpanic=abort \
+        -Cdebug-assertions=off -Ccodegen-units=1 programs.rs -o duals",
+    quick: 20,
 };
 
 impl Language {

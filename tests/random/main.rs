@@ -30,6 +30,7 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use batch::Batch;
+use generate::{Grammar, Program};
 use language::{LANGUAGES, Language};
 use report::Tally;
 
@@ -50,9 +51,10 @@ fn chosen_seeds() -> Option<Range<u64>> {
 }
 
 fn match_dual_numbers(language: &'static Language) -> Result<(), Failed> {
-    let mut tally = Tally::default();
+    let (grammar, mut tally) = (Grammar::parse(language.grammar), Tally::default());
     for (batch, seeds) in Batch::split(language, chosen_seeds().unwrap_or(0..language.quick)) {
-        let programs: Vec<_> = seeds.iter().map(|&seed| (language.generate)(seed)).collect();
+        let programs: Vec<_> =
+            seeds.iter().map(|&seed| Program::new(&grammar, seed, language.statements)).collect();
         let cases = check::cases(language, &programs)
             .map_err(|fault| format!("the oracle failed on seeds {seeds:?}: {fault}"))?;
         tally.count(programs.len(), &cases);

@@ -1,4 +1,4 @@
-//! C source in which some parts are marked as optional: without any of them, it is still free of
+//! Source in which some parts are marked as optional: without any of them, it is still free of
 //! undefined behaviour.
 
 const OPEN: char = '«';
@@ -19,11 +19,11 @@ pub fn without(text: &str, index: usize) -> Option<String> {
     Some([&text[..start], &text[start + length + CLOSE.len_utf8()..]].concat())
 }
 
-/// Plain C, indented by its braces.
+/// Plain source, indented by its braces.
 pub fn render(text: &str) -> String {
-    let (mut source, mut depth) = (String::new(), 0);
+    let (mut source, mut depth) = (String::new(), 0_usize);
     for line in text.replace([OPEN, CLOSE], "").lines().map(str::trim).filter(|line| !line.is_empty()) {
-        depth -= usize::from(line.starts_with('}'));
+        depth = depth.saturating_sub(usize::from(line.starts_with('}')));
         source += &format!("{}{line}\n", "  ".repeat(depth));
         depth += usize::from(line.ends_with('{'));
     }
