@@ -70,7 +70,7 @@ pub fn check(
     Ok(())
 }
 
-/// Builds the cases together, or one by one if that fails.
+/// Builds the cases together, or in halves if that fails.
 fn check_mode(
     subject: &Workspace,
     batch: Batch,
@@ -88,17 +88,14 @@ fn check_mode(
         Err(fault) if cases.len() == 1 => report(first, fault),
         Err(Fault { class, message }) => {
             let mut explained = false;
-            for case in cases {
-                check_mode(subject, batch, mode, &[case], &mut |case, fault| {
+            for half in cases.chunks(cases.len().div_ceil(2)) {
+                check_mode(subject, batch, mode, half, &mut |case, fault| {
                     explained = true;
                     report(case, fault);
                 });
             }
             if !explained {
-                report(
-                    first,
-                    Fault { class, message: format!("only with the rest of its batch\n{message}") },
-                );
+                report(first, Fault { class, message: format!("only with others of its batch\n{message}") });
             }
         }
     }

@@ -38,6 +38,10 @@ impl Fault {
             return self.class.to_string();
         }
         let line = self.message.lines().find(|line| !line.is_empty()).unwrap_or_default();
+        let line = match self.class {
+            Class::Stop => line.splitn(3, ": ").last().unwrap_or(line),
+            _ => line,
+        };
         let outside_quotes = line.split('`').step_by(2).collect::<Vec<_>>().join("_");
         format!("{}: {}", self.class, outside_quotes.replace(|c: char| c.is_ascii_digit(), ""))
     }

@@ -66,10 +66,7 @@ const RUST: Language = Language {
         "-Copt-level=1",
         "-Copt-level=3 -Ctarget-cpu=native -Cpanic=abort",
     ],
-    // Only LTO brings the bodies of the standard library. rustc runs it only when it links, so it gets a
-    // linker that does nothing.
-    front_end: "rustc --edition=2021 -Awarnings $FLAGS --crate-type=cdylib -Clto=fat -Ccodegen-units=1 \
-        -Clinker=true --emit=llvm-bc,link programs.rs",
+    front_end: r#"sh "$SUPPORT/rust/compile.sh" $FLAGS"#,
     oracle: "rustc --edition=2021 -Awarnings --cfg dual --crate-type=staticlib -Cpanic=abort \
         -Cdebug-assertions=off -Ccodegen-units=1 programs.rs -o duals",
     quick: 20,
