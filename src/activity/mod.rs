@@ -229,14 +229,13 @@ impl<'a> Activity<'a> {
             }
         }
         let is_allocated = |object: Object| matches!(points_to.objects[object].origin, Origin::Allocated(..));
-        let follows = |from, to| !(self.sealed.contains(&from) && is_allocated(to));
+        let may_be_public = |object| self.is_duplicated(object, boundary) || is_allocated(object);
+        let follows = |from, to| may_be_public(to) && !(self.sealed.contains(&from) && is_allocated(to));
         for object in points_to.reachable_by(public, follows) {
-            if self.is_duplicated(object, boundary) || is_allocated(object) {
-                self.shadows[object] = Shadow::Public;
-                let cells = self.memory.cells.of(object).map(|cell| (self.graph.cell(cell), Planes::all()));
-                sources.extend(cells.clone());
-                sinks.extend(cells);
-            }
+            self.shadows[object] = Shadow::Public;
+            let cells = self.memory.cells.of(object).map(|cell| (self.graph.cell(cell), Planes::all()));
+            sources.extend(cells.clone());
+            sinks.extend(cells);
         }
         (sources, sinks)
     }

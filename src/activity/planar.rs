@@ -68,20 +68,34 @@ impl Activity<'_> {
         self.stretches().iter().any(|stretch| stretch.written && stretch.public && stretch.planes.is_mixed())
     }
 
-    /// The objects in which no store certainly puts a pointer.
+    /// The caller's objects that seem to get no new pointers: no store certainly puts one there, or
+    /// else it does so where floats certainly are, or behind such a place, and so is dead code.
     pub(super) fn without_pointer_stores(&self) -> FxHashSet<Object> {
-        let points_to = &self.memory.points_to;
-        let is_callers = |&object: &Object| matches!(points_to.source(object).0, Origin::Argument(_));
-        let mut found: FxHashSet<_> = points_to.objects.keys().filter(is_callers).collect();
+        let (points_to, cells) = (&self.memory.points_to, &self.memory.cells);
+        let (mut pointers, mut floats) = (FxHashSet::default(), FxHashSet::default());
         for (id, func, inst) in self.program.insts() {
-            if let (Op::Store(_), &[to, value]) = (&func[inst].op, &func[inst].args[..])
-                && let [only] = points_to.of(id, to)
-                && func.ty(value).is_ptr()
-            {
-                found.remove(&only.object);
-            }
+            let (address, ty, is_store) = match (&func[inst].op, &func[inst].args[..]) {
+                (Op::Load(_), &[from]) => (from, func.ty(func[inst].results[0]), false),
+                (Op::Store(_), &[to, value]) => (to, func.ty(value), true),
+                _ => continue,
+            };
+            match points_to.of(id, address) {
+                &[only] if ty.is_float() => floats.insert(cells.at(only, 0)),
+                &[only] if ty.is_ptr() && is_store => pointers.insert(cells.at(only, 0)),
+                _ => continue,
+            };
         }
-        found
+        let is_behind_floats = |object: Object| {
+            let steps =
+                std::iter::successors(points_to.step_to(object), |step| points_to.step_to(step.object));
+            steps.into_iter().any(|step| floats.contains(&cells.at(step, 0)))
+        };
+        let is_sealed = |&object: &Object| {
+            matches!(points_to.source(object).0, Origin::Argument(_))
+                && (is_behind_floats(object)
+                    || cells.of(object).all(|cell| floats.contains(&cell) || !pointers.contains(&cell)))
+        };
+        points_to.objects.keys().filter(is_sealed).collect()
     }
 
     /// The objects that share a free with a buffer of the caller's. To free that is a fault, so the
@@ -102,7 +116,8 @@ impl Activity<'_> {
         let (stretches, reverse) = (self.stretches(), mode == Mode::Reverse);
         let is_torn = |stretch: &Stretch| reverse && stretch.written && stretch.planes.has_several_floats();
         // One tangent for all kinds, with a test wherever two meet, is all that can be done there.
-        if stretches.iter().any(|stretch| is_torn(stretch) && stretch.public && stretch.objects.len() == 1) {
+        let is_callers = |stretch: &Stretch| stretch.public && stretch.objects.len() == 1;
+        if self.sealed.is_empty() && stretches.iter().any(|stretch| is_torn(stretch) && is_callers(stretch)) {
             return;
         }
         // A seed may be read as a link, or arithmetic may change a link and a tangent differently.
@@ -117,13 +132,14 @@ impl Activity<'_> {
         let mut planar = if reverse { self.freed_with_seeds() } else { Vec::new() };
         planar.extend(stretches.iter().filter(needs_planes).flat_map(|stretch| &stretch.objects));
         planar.retain(|&object| !matches!(self.shadows[object], Shadow::None | Shadow::Public));
-        let live = || (0..self.graph.nodes()).map(|node| self.live(node));
+        let live = || (0..self.memory.points_to.vars.count).map(|node| self.live(node));
         if planar.is_empty() && !confuses_links && !(reverse && live().any(Planes::has_several_floats)) {
             return;
         }
         if reverse {
             let kinds = (0..u16::BITS).map(|bit| Planes::from_bits_retain(1 << bit) & Planes::FLOATS);
-            self.layers = kinds.filter(|&kind| live().any(|planes| planes.intersects(kind))).collect();
+            let used: Planes = live().chain(stretches.iter().map(|stretch| stretch.planes)).collect();
+            self.layers = kinds.filter(|&kind| used.intersects(kind)).collect();
         }
         self.is_separated = true;
         for object in planar {

@@ -25,6 +25,8 @@ pub enum Op {
     Spoil,
     /// `a -> a`. The program stops if a float in it comes from `Spoil`.
     Unspoilt,
+    /// `a -> a`, where each zero has no bit set. Bytes that are moved on may be no floats after all.
+    PlusZero,
     /// `condition, a, b -> c`
     Select,
     /// `a -> b`, as LLVM's.
@@ -102,7 +104,15 @@ impl Op {
         use Op::*;
         match self {
             Int(..) | Compare(_) | Cast(_) | Math(..) | Scale | Merge(_) | Select | Freeze => true,
-            Likely | Extract | Insert | Shuffle(_) | Offset { .. } | IsPlanar | Plane(_) | Spoil => true,
+            Likely
+            | Extract
+            | Insert
+            | Shuffle(_)
+            | Offset { .. }
+            | IsPlanar
+            | Plane(_)
+            | Spoil
+            | PlusZero => true,
             Opaque { effect, .. } => matches!(effect, Effect::Pure | Effect::Step),
             Vanish
             | Unspoilt

@@ -162,6 +162,12 @@ impl PointsTo {
         }
     }
 
+    /// Where the address of an object of the caller's was found.
+    pub fn step_to(&self, object: Object) -> Option<Pointer> {
+        let Origin::Behind(parent, offset) = self.objects[object].origin else { return None };
+        Some(Pointer { object: parent, at: Congruence::exactly(offset.unwrap_or(0)) })
+    }
+
     /// Some objects, and all that can be reached from them.
     pub fn reachable(&self, from: impl IntoIterator<Item = Object>) -> Vec<Object> {
         self.reachable_by(from, |_, _| true)

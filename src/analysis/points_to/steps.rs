@@ -181,6 +181,7 @@ impl Solver<'_> {
             | Op::Vanish
             | Op::Spoil
             | Op::Unspoilt
+            | Op::PlusZero
             | Op::Opaque { .. } => {}
             Op::Side
             | Op::IsPlanar

@@ -49,15 +49,11 @@ impl Lowerer<'_, '_> {
             Op::Scale => self.scale(data, args, ty),
             Op::Merge(lanes) => self.merge(ty, *lanes, args[0], args[1], data.loc),
             Op::Vanish => {
-                let any = self.is_nonzero(args[0], self.func.ty(data.args[0]));
-                self.stop_if(any, Fault::FloatBits, data.loc);
+                self.stop_if(self.has_slope(data.args[0], args[0]), Fault::FloatBits, data.loc);
                 self.ty(ty).zero()
             }
             Op::Spoil => {
-                let tests = args
-                    .iter()
-                    .zip(&data.args)
-                    .map(|(&arg, &value)| self.is_nonzero(arg, self.func.ty(value)));
+                let tests = args.iter().zip(&data.args).map(|(&arg, &value)| self.has_slope(value, arg));
                 let any = tests
                     .reduce(|any, test| self.emit.binary(Opcode::LLVMOr, any, test))
                     .expect("it has arguments");
@@ -65,19 +61,17 @@ impl Lowerer<'_, '_> {
             }
             Op::Unspoilt => {
                 // Arithmetic keeps the payload of a NaN, but not always its sign.
-                let lanes = self.func[data.args[0]]
-                    .role
-                    .lanes()
-                    .and_then(|kind| ty.as_lanes_of(kind))
-                    .unwrap_or(ty)
-                    .as_ints();
-                let bits = self.reinterpret(args[0], lanes);
-                let doubled = self.emit.binary(Opcode::LLVMAdd, bits, bits);
-                let ones = self.splat(lanes, -2);
-                let any =
-                    self.is_nonzero(self.compare(Predicate::EQ, doubled, ones), lanes.of(Scalar::Int(1)));
+                let (bits, lanes) = self.without_signs(data.args[0], args[0]);
+                let spoilt = self.compare(Predicate::EQ, bits, self.splat(lanes, -2));
+                let any = self.is_nonzero(spoilt, lanes.of(Scalar::Int(1)));
                 self.stop_if(any, Fault::FloatBits, data.loc);
                 args[0]
+            }
+            Op::PlusZero if self.shared.purpose == Purpose::Nested => args[0],
+            Op::PlusZero => {
+                let (bits, lanes) = self.without_signs(data.args[0], args[0]);
+                let (zero, kept) = (bits.ty().zero(), self.reinterpret(args[0], lanes));
+                self.reinterpret(self.emit.select(self.compare(Predicate::EQ, bits, zero), zero, kept), ty)
             }
             Op::Select => self.emit.select(args[0], args[1], args[2]),
             Op::Freeze => Val(unsafe { LLVMBuildFreeze(raw, args[0].0, NO_NAME) }),
@@ -133,6 +127,21 @@ impl Lowerer<'_, '_> {
         self.compare(Predicate::NE, bits, bits.ty().zero())
     }
 
+    /// The lanes of a tangent or an adjoint as integers, each shifted so that it loses its sign.
+    fn without_signs(&self, linear: Value, lowered: Val) -> (Val, Type) {
+        let ty = self.func.ty(linear);
+        let lanes =
+            self.func[linear].role.lanes().and_then(|kind| ty.as_lanes_of(kind)).unwrap_or(ty).as_ints();
+        let bits = self.reinterpret(lowered, lanes);
+        (self.emit.binary(Opcode::LLVMAdd, bits, bits), lanes)
+    }
+
+    /// Whether a tangent or an adjoint is other than zero, of either sign.
+    fn has_slope(&self, linear: Value, lowered: Val) -> Val {
+        let (bits, lanes) = self.without_signs(linear, lowered);
+        self.is_nonzero(bits, lanes)
+    }
+
     fn scale(&mut self, data: &InstData, args: &[Val], ty: Type) -> Val {
         let ordinary = |&factor: &Value| self.func.as_float(factor).is_some_and(f64::is_normal);
         if data.args.iter().any(ordinary) {
@@ -172,8 +181,9 @@ impl Lowerer<'_, '_> {
         let (a, b) = (self.reinterpret(a, floats), self.reinterpret(b, floats));
         let mut sum = self.math(Math::Add, FastMath::DERIVATIVE, &[a, b], floats);
         if floats != ty && self.shared.purpose == Purpose::Final {
-            for (side, other) in [(a, b), (b, a)] {
-                let bits = self.reinterpret(side, floats.as_ints());
+            // `a` may be an address or a tag, which a zero of either sign must leave alone.
+            let [old, addend] = [a, b].map(|side| self.reinterpret(side, floats.as_ints()));
+            for (bits, other) in [(old, b), (self.emit.binary(Opcode::LLVMAdd, addend, addend), a)] {
                 sum = self.emit.select(self.compare(Predicate::EQ, bits, bits.ty().zero()), other, sum);
             }
         }

@@ -190,6 +190,7 @@ impl Lowerer<'_, '_> {
                 | Op::Vanish
                 | Op::Spoil
                 | Op::Unspoilt
+                | Op::PlusZero
                 | Op::Select
                 | Op::Freeze
                 | Op::Likely

@@ -128,7 +128,9 @@ impl Lineariser<'_, '_> {
         match self.is_unclear(held, space) {
             false => Ok(held),
             true if held.is_sealed() && !self.is_unclear(floats, space) => Ok(floats),
-            true if touch.at.len() == 1 || !self.activity.is_separated => Err(Reason::UnknownLayout),
+            true if (self.id == Program::ROOT && touch.at.len() == 1) || !self.activity.is_separated => {
+                Err(Reason::UnknownLayout)
+            }
             true => {
                 self.b.inst(Op::Stop(Fault::UnknownLayout), &[], &[]);
                 Ok(Held::default())

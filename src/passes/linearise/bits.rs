@@ -7,7 +7,7 @@
 use indexmap::IndexMap;
 
 use super::Lineariser;
-use crate::activity::Planes;
+use crate::activity::{Planes, is_float_bits};
 use crate::ir::*;
 
 /// For each float that some bits were made from, whether its mantissa is still in them.
@@ -47,6 +47,11 @@ impl Lineariser<'_, '_> {
                 self.b.select(there, ratio, zero),
                 self.b.cast(Cast::Bits, self.tangents[&(float, layer)], floats),
             );
+            let linear = if is_float_bits(self.source, float) {
+                linear
+            } else {
+                self.b.value(Op::PlusZero, &[linear], floats)
+            };
             let term = self.b.scale(partial, linear);
             tangent = self.b.add(tangent, term, Some(kind));
         }
