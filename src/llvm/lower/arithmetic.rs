@@ -164,12 +164,9 @@ impl Lowerer<'_, '_> {
             let (a, b) =
                 (self.reinterpret(a, Type::int(ty.bits())), self.reinterpret(b, Type::int(ty.bits())));
             // Sides that use different bytes hold different floats.
-            let bytes = Type { lanes: Some(ty.bits().div_ceil(8)), ..Type::BYTE };
-            let whole = if ty.bits().is_multiple_of(32) {
-                Type { lanes: Some(ty.bits() / 32), ..Type::I32 }
-            } else {
-                bytes
-            };
+            let width =
+                [32, 8].into_iter().find(|&width| ty.bits().is_multiple_of(width)).unwrap_or(ty.bits());
+            let whole = Type { lanes: Some(ty.bits() / width), ..Type::int(width) };
             let [in_a, in_b] = [a, b].map(|side| {
                 self.compare(Predicate::NE, self.reinterpret(side, whole), self.ty(whole).zero())
             });
