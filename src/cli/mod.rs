@@ -102,9 +102,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 /// Reads and verifies IR that the user supplied.
 fn read_module<'c>(context: &'c Context, path: &Path) -> Result<Module<'c>> {
     let name = if path == "-" { "<stdin>".into() } else { path.to_string_lossy() };
-    let module = file::parse(context, &read(path)?, &name).with_context(|| name.to_string())?;
-    file::verify(&module).with_context(|| name.to_string())?;
-    Ok(module)
+    file::read(context, &read(path)?, &name).with_context(|| name.to_string())
 }
 
 /// The text of a file, without its byte order mark.

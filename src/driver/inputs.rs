@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 use object::{Object, ObjectKind, ObjectSymbol};
@@ -30,7 +31,12 @@ impl<'a> Input<'a> {
     }
 
     pub fn unit(&self) -> Option<Unit<'_>> {
-        Unit::of(&self.object()?)
+        Unit::of(&self.object()?).ok()?
+    }
+
+    /// The path of the file, if the unit here cannot be read.
+    pub fn damaged(&self) -> Option<&Path> {
+        Unit::of(&self.object()?).is_err().then_some(&self.file.path)
     }
 
     pub fn is_pending(&self) -> bool {

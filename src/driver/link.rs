@@ -19,6 +19,13 @@ use super::{Build, compile, search};
 pub fn run(job: &Job, build: &Build) -> Result<()> {
     let files = search::files(&job.args);
     let inputs = Input::all(&files);
+    for path in inputs.iter().filter_map(Input::damaged).collect::<BTreeSet<_>>() {
+        eprintln!(
+            "warning: the `.llgrad` section of `{}` is damaged or from another version of llgrad, so its \
+             code cannot be differentiated; compile it again",
+            path.display()
+        );
+    }
     let mut job = job.clone();
     if inputs.iter().any(Input::is_pending) {
         job.args = resolve(&job.args, &inputs, build)?;

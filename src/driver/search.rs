@@ -8,7 +8,7 @@ use object::read::archive::ArchiveFile;
 
 /// A file that the linker reads.
 pub struct File {
-    path: PathBuf,
+    pub path: PathBuf,
     bytes: Vec<u8>,
     /// The arguments that name it.
     pub args: Range<usize>,

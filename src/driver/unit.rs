@@ -1,10 +1,12 @@
 //! What an object file carries so that its functions can be differentiated at link time.
 //!
-//! The section holds one line of JSON and then bitcode. It is marked so that linkers leave it out.
+//! The section holds a line with the length and the checksum of the rest, a line of JSON, and then
+//! bitcode. It is marked so that linkers leave it out.
 
 use anyhow::Result;
 use llgrad::options::Options;
 use object::{Object, ObjectSection};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Build, execute};
@@ -27,19 +29,24 @@ pub struct Recipe {
     pub options: Options,
 }
 
+/// A section that fails its checksum, or that another version of llgrad wrote.
+pub struct Damaged;
+
 impl<'a> Unit<'a> {
-    pub fn of(object: &object::File<'a>) -> Option<Self> {
-        let section = object.section_by_name(SECTION)?.data().ok()?;
-        let (header, bitcode) = section.split_at(section.iter().position(|&byte| byte == b'\n')? + 1);
-        let (length, recipe): (usize, _) = serde_json::from_slice(header).ok()?;
+    pub fn of(object: &object::File<'a>) -> Result<Option<Self>, Damaged> {
+        let Some(section) = object.section_by_name(SECTION) else { return Ok(None) };
+        let ((length, checksum), rest): ((usize, u32), _) = json_line(section.data().or(Err(Damaged))?)?;
+        let contents = rest.get(..length).filter(|contents| crc32fast::hash(contents) == checksum);
+        let (recipe, bitcode) = json_line(contents.ok_or(Damaged)?)?;
         // `ld -r` joins the sections of several objects, and no one unit stands for the result.
-        (length == bitcode.len()).then_some(Self { recipe, bitcode })
+        Ok((length == rest.len()).then_some(Self { recipe, bitcode }))
     }
 
     /// Adds the unit to an object file.
     pub fn embed(&self, object: &str, build: &Build) -> Result<()> {
-        let header = serde_json::to_vec(&(self.bitcode.len(), &self.recipe))?;
-        let contents = build.scratch.write("unit", &[&header[..], b"\n", self.bitcode].concat())?;
+        let rest = [&serde_json::to_vec(&self.recipe)?[..], b"\n", self.bitcode].concat();
+        let header = serde_json::to_vec(&(rest.len(), crc32fast::hash(&rest)))?;
+        let contents = build.scratch.write("unit", &[&header[..], b"\n", &rest].concat())?;
         let add = format!("--add-section={SECTION}={contents}");
         objcopy(&[&add, &format!("--set-section-flags={SECTION}=exclude,readonly"), "--", object], build)
     }
@@ -48,6 +55,12 @@ impl<'a> Unit<'a> {
     pub fn remove(object: &str, build: &Build) -> Result<()> {
         objcopy(&["--remove-section", SECTION, "--", object], build)
     }
+}
+
+/// Reads the first line, and gives the bytes after it too.
+fn json_line<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), Damaged> {
+    let (line, rest) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').ok_or(Damaged)? + 1);
+    Ok((serde_json::from_slice(line).or(Err(Damaged))?, rest))
 }
 
 fn objcopy(args: &[&str], build: &Build) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Reads, links and writes modules. Bad input comes back as a message, and never ends the process.
+//! Reads, links and writes modules. Bad input gives a message, even where it makes LLVM crash.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_void};
@@ -11,6 +11,7 @@ use llvm_sys::LLVMDiagnosticSeverity;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
+use super::crash;
 use super::raw::{c_string, message};
 
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +47,7 @@ pub fn context() -> Context {
     static SET_UP: Once = Once::new();
     SET_UP.call_once(|| unsafe {
         llvm_sys::error_handling::LLVMInstallFatalErrorHandler(Some(on_fatal_error));
+        crash::install();
         // The upgrade treats an invalid module as fatal, before `verify` can describe it.
         let args = [c"llgrad".as_ptr(), c"-disable-auto-upgrade-debug-info".as_ptr()];
         llvm_sys::support::LLVMParseCommandLineOptions(2, args.as_ptr(), c"".as_ptr());
@@ -72,6 +74,15 @@ pub fn parse<'c>(context: &'c Context, bytes: &[u8], name: &str) -> Result<Modul
         // The later lines quote the input, which may be binary.
         Err(Error::Unreadable(message(error).lines().next().unwrap_or_default().replacen(" error:", "", 1)))
     }
+}
+
+/// Reads and verifies IR from outside. If that crashes LLVM, the process says so and exits with 1.
+pub fn read<'c>(context: &'c Context, bytes: &[u8], name: &str) -> Result<Module<'c>, Error> {
+    let last_words = format!("error: {name}: {}\n", Error::Unreadable("LLVM's reader crashed on it".into()));
+    crash::while_reading(bytes.len(), &last_words, || {
+        let module = parse(context, bytes, name)?;
+        verify(&module).map(|()| module)
+    })
 }
 
 pub fn verify(module: &Module) -> Result<(), Error> {

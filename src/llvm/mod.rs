@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod bridge;
+mod crash;
 mod derive;
 pub mod emit;
 pub mod file;

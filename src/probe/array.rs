@@ -64,6 +64,12 @@ impl Array {
         let file = NpyFile::new(bytes)?;
         let DType::Plain(ty) = file.dtype() else { bail!("it holds records, and not numbers") };
         let shape: Vec<_> = file.shape().iter().map(|&length| length as usize).collect();
+        // An empty array stores nothing, but each of its rows is still printed.
+        let room = shape.iter().try_fold(1_usize, |room, &length| room.checked_mul(length.max(1)));
+        ensure!(
+            room.is_some_and(|room| room <= bytes.len()),
+            "its shape {shape:?} is too large for the file"
+        );
         let strides = file.strides().to_vec();
         let stored = match (ty.type_char(), ty.size_field()) {
             (TypeChar::Float, 8) => read::<f64>(file, f64::from),
