@@ -115,6 +115,11 @@ impl Args {
                     signature.params.iter().map(|param| default_activity(mode, param.contents())).collect()
                 }
             },
+            doubtful: if mode == Mode::Reverse && self.activity.is_none() {
+                signature.pieces
+            } else {
+                Vec::new()
+            },
             active_result: mode.differentiates(signature.result.contents()),
             primal_result: self.primal,
             exported: true,

@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use inkwell::module::Module;
 
+use super::doubts::hidden_float;
 use super::library::models;
 use super::lift::{Lift, Strangers, lift};
 use super::lower::lower;
@@ -13,8 +14,8 @@ use crate::analysis::boundary::{Boundary, Input};
 use crate::ir::Program;
 use crate::options::Options;
 use crate::passes::{self, Purpose};
-use crate::refusal::{Reason, Refusal};
-use crate::request::Request;
+use crate::refusal::{Location, Reason, Refusal, demangle};
+use crate::request::{Malformed, Request};
 use crate::rules::library;
 
 /// Gives each request's declaration its body, optimised and with the support code that it needs.
@@ -107,6 +108,10 @@ impl Job<'_> {
             derivative = transform(lifted.program.clone(), &boundary, Purpose::Final);
         }
         let (Lift { program, bridge, .. }, derivative) = (lifted, derivative?);
+        if let Some(index) = hidden_float(&program, &boundary, &doubtful_leaves(module, target, request)) {
+            let subject = format!("LLVM parameter {} of `{}`", index + 1, demangle(&request.target));
+            return Err(Malformed::packed_float(&subject).at(&Location::of(&request.target)));
+        }
         let entry = module.declare(&request.name, self.ty);
         if nested {
             let inner = module.add_function(&format!("{}.nested", request.name), self.ty);
@@ -122,6 +127,13 @@ impl Job<'_> {
         }
         lower(&derivative, &bridge, entry, &request.params, Purpose::Final)
     }
+}
+
+/// The place among the root's leaves of each doubtful parameter, and its index.
+fn doubtful_leaves(module: Mod, target: Val, request: &Request) -> Vec<(usize, usize)> {
+    let leaves_before =
+        |index| target.params().take(index).map(|param| module.leaves(param.ty()).len()).sum();
+    request.doubtful.iter().map(|&index| (leaves_before(index), index)).collect()
 }
 
 fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {

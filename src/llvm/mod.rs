@@ -5,6 +5,7 @@
 mod bridge;
 mod crash;
 mod derive;
+mod doubts;
 pub mod emit;
 pub mod file;
 mod labels;

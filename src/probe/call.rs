@@ -74,6 +74,7 @@ impl Call {
             target: self.symbol.clone(),
             mode,
             params: self.arguments.iter().map(|argument| argument.activity(mode)).collect(),
+            doubtful: Vec::new(),
             active_result: self.active_result().is_some(),
             primal_result: self.active_result().is_some(),
             exported: false,

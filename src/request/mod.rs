@@ -25,7 +25,7 @@ pub enum Mode {
 pub enum Activity {
     /// No derivative. For a pointer, this covers everything reachable from it.
     Const,
-    /// Reverse mode, floats passed by value: the adjoint is returned.
+    /// Reverse mode, floats passed by value, alone or in a piece of a struct: the adjoint is returned.
     Active,
     /// A shadow follows: a shadow pointer, or in forward mode a tangent.
     Duplicated,
@@ -55,6 +55,9 @@ pub struct Request {
     pub target: String,
     pub mode: Mode,
     pub params: Vec<Activity>,
+    /// The integer parameters that are constant only by default, and may be pieces of a struct. The
+    /// request is refused if a float in one of them matters.
+    pub doubtful: Vec<usize>,
     pub active_result: bool,
     pub primal_result: bool,
     /// Whether the derivative stays visible outside its module.
@@ -78,6 +81,14 @@ pub struct Malformed {
 }
 
 impl Malformed {
+    /// For an argument whose float travels in an integer, and so would get no adjoint.
+    pub fn packed_float(subject: &str) -> Self {
+        Self::new(
+            format!("{subject} may have a float that shares a register with an integer"),
+            "pass the struct by pointer with a shadow, or in `LLGRAD_ACTIVE`, or mark it constant",
+        )
+    }
+
     pub fn new(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { problem: problem.into(), remedy: remedy.into() }
     }

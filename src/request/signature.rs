@@ -10,6 +10,8 @@ pub struct Signature {
     pub result: Type,
     /// The struct that the target returns through its first parameter (`sret`).
     pub hidden_result: Option<Type>,
+    /// The integer parameters that may be pieces of a small struct, by index.
+    pub pieces: Vec<usize>,
     /// The integer parameters that are seen to hold a float of a small struct, by index.
     pub packed_floats: Vec<usize>,
 }
@@ -31,7 +33,9 @@ impl Request {
             ));
         }
         for (index, (&activity, param)) in self.params.iter().zip(&signature.params).enumerate() {
-            if let Some((problem, remedy)) = mismatch(self.mode, activity, param.contents()) {
+            let is_active_piece = activity == Activity::Active && signature.pieces.contains(&index);
+            let contents = if is_active_piece { Contents::Floats } else { param.contents() };
+            if let Some((problem, remedy)) = mismatch(self.mode, activity, contents) {
                 let subject = format!("parameter {} of `{target}` (`{}`)", index + 1, param.ty().name);
                 return Err(Malformed::new(format!("{subject} {problem}"), remedy));
             }

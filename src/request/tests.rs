@@ -62,7 +62,11 @@ fn plan(mode: Mode, call: &str, target: &str) -> Result<Plan, Malformed> {
         }
     };
     let call = Call { mode, operands, result: passed(declared.trim()) };
-    Plan::new(&call, "f", &Signature { params, result, hidden_result, packed_floats: Vec::new() })
+    Plan::new(
+        &call,
+        "f",
+        &Signature { params, result, hidden_result, pieces: Vec::new(), packed_floats: Vec::new() },
+    )
 }
 
 fn activities(mode: Mode, call: &str, target: &str) -> Vec<Activity> {

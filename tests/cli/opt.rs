@@ -80,3 +80,23 @@ fn bad_input_gets_one_message_and_leaves_the_output() {
     assert_eq!(project.run("cat out"), "as it was");
     project.fails("llgrad opt f.ll -o absent/out", "cannot write `absent/out`");
 }
+
+#[test]
+fn optimised_ir_hides_no_float_in_an_integer() {
+    let source = "
+        typedef struct { float weight; int count; } Term;
+        float __enzyme_autodiff(void *, ...), unknown(Term);
+        __attribute__((noinline)) float by_value(Term t) { return t.weight * t.count; }
+        __attribute__((noinline)) float by_address(Term *t, int i) { return t[i].weight * t->count; }
+        float f(Term t, int i) { return BODY; }
+        float caller(Term t) { return __enzyme_autodiff(f, t, 0); }";
+    let project = Project::new(&[("a.c", source)]);
+    for body in ["t.weight * t.count", "by_value(t)", "by_address(&t, i)", "unknown(t)"] {
+        project.run(&format!("clang-22 -O2 '-DBODY={body}' -c -emit-llvm a.c"));
+        project.fails("llgrad opt a.bc", "may have a float that shares a register");
+    }
+    let structs = "-I\"$EXAMPLES/../api/include\" \"$EXAMPLES/../tests/e2e/requests/packed_floats.c\"";
+    project.run(&format!(
+        "clang-22 -O2 -c -emit-llvm {structs} -o - | llgrad opt -o b.bc; clang-22 b.bc -lm; ./a.out"
+    ));
+}

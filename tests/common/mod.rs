@@ -80,6 +80,7 @@ pub fn request(mode: Mode, params: Vec<Activity>) -> Request {
         target: "f".into(),
         mode,
         params,
+        doubtful: Vec::new(),
         active_result: false,
         primal_result: true,
         exported: true,

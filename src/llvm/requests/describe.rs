@@ -1,7 +1,7 @@
 //! Describes LLVM's types and functions in the terms of [`crate::request`].
 
 use super::ffi;
-use super::packed::holds_float;
+use super::packed::{holds_float, is_piece};
 use crate::llvm::raw::{Mod, Slot, Ty, Val};
 use crate::refusal::demangle;
 use crate::request::Malformed;
@@ -20,6 +20,7 @@ pub fn signature(module: Mod, target: Val) -> Result<Signature, Malformed> {
         params: params.map(|(index, param)| passed(module, target, index, param)).collect(),
         result: describe(module, target.value_type().result()),
         hidden_result: hidden_result(target).map(|record| describe(module, record)),
+        pieces: (0..target.params().count()).filter(|&index| is_piece(target, index)).collect(),
         packed_floats: (target.params().enumerate())
             .filter_map(|(index, param)| holds_float(module, param).then_some(index))
             .collect(),

@@ -1,11 +1,25 @@
 //! Finds the floats that the C ABI hides in integer parameters: `struct { float; int; }` is an `i64`.
+//!
+//! This reads declared types, and sees what goes to unknown code. Activity analysis finds the rest.
+
+use indexmap::IndexSet;
 
 use super::describe::describe;
 use super::ffi;
-use crate::llvm::raw::{Mod, Opcode, Val};
+use crate::llvm::raw::{Mod, Opcode, Slot, Val};
+use crate::request::names::requested_mode;
 use crate::request::types::Contents;
 
-/// Whether a function's body shows that this parameter is an integer with a float in it.
+/// Whether an integer that a function or a call passes may be a piece of a struct, with room for a
+/// float. Front ends mark scalars `noundef`, but not such pieces.
+pub fn is_piece(owner: Val, index: usize) -> bool {
+    let value = if owner.is_function() { owner.params().nth(index) } else { owner.arguments().nth(index) };
+    value.is_some_and(|value| value.ty().is_int() && value.ty().int_bits() >= 16)
+        && !owner.has_attribute(Slot::Param(index), "noundef")
+}
+
+/// Whether this parameter is an integer that is declared to have a float in it, or of which only a
+/// function with no body could tell.
 pub fn holds_float(module: Mod, param: Val) -> bool {
     if !param.ty().is_int() {
         return false;
@@ -14,7 +28,7 @@ pub fn holds_float(module: Mod, param: Val) -> bool {
     let stores = param.users().filter(|user| user.opcode() == Some(Opcode::LLVMStore));
     let mut places = stores.filter_map(|store| place(module, store.operand(1)));
     places.any(|(slot, offset)| fills_float(module, slot, offset, bytes))
-        || becomes_float(module, param, bytes)
+        || (marks_scalars(module) && reaches_unknown_code(param))
 }
 
 /// The stack slot and the offset in it, for the addresses that clang stores a struct's pieces to.
@@ -50,14 +64,29 @@ fn fills_float(module: Mod, slot: Val, offset: u64, bytes: u64) -> bool {
         .any(|scalar| scalar.offset.checked_sub(offset).is_some_and(|within| within < bytes))
 }
 
-/// Optimised IR: whether a part of an integer of this size is read as a float.
-fn becomes_float(module: Mod, value: Val, bytes: u64) -> bool {
-    use Opcode::*;
-    value.users().any(|user| match user.opcode() {
-        Some(LLVMBitCast) if user.ty().scalar().is_float() => module.size_of(user.ty().scalar()) < bytes,
-        Some(LLVMTrunc | LLVMLShr | LLVMFreeze) => {
-            user.operand(0) == value && becomes_float(module, user, bytes)
+fn marks_scalars(module: Mod) -> bool {
+    module.functions().any(|function| function.has_attribute(Slot::Param(0), "noundef"))
+}
+
+/// Optimised IR: whether a piece is passed on, as a piece, to a function with no body.
+fn reaches_unknown_code(param: Val) -> bool {
+    let (mut values, mut done) = (IndexSet::from([param]), 0);
+    while let Some(&value) = values.get_index(done) {
+        done += 1;
+        for user in value.users() {
+            if matches!(user.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMSelect | Opcode::LLVMFreeze)) {
+                values.insert(user);
+            } else if user.is_call() && !user.callee().name().starts_with("llvm.") {
+                let places =
+                    user.arguments().enumerate().filter(|&(at, given)| given == value && is_piece(user, at));
+                for (index, _) in places.filter(|_| user.callee().is_function()) {
+                    if user.callee().is_declaration() {
+                        return requested_mode(&user.callee().name()).is_none();
+                    }
+                    values.extend(user.callee().params().nth(index));
+                }
+            }
         }
-        _ => false,
-    })
+    }
+    false
 }

@@ -94,11 +94,6 @@ impl<'a> Reader<'a> {
         let primals = self.read_bound(self.unbound(), &subject)?;
         let params = &self.unbound()[..primals.len()];
         let is_constant = matches!(marker, Some(Marker::Activity(Activity::Const) | Marker::Known));
-        let packs_float =
-            (0..params.len()).any(|at| self.signature.packed_floats.contains(&(self.position() + at)));
-        if self.call.mode == Mode::Reverse && packs_float && !is_constant {
-            self.lost_float.get_or_insert_with(|| subject.clone());
-        }
         let contents = params.iter().map(Passed::contents).max().unwrap_or(Contents::Nothing);
         let activity = match marker {
             Some(Marker::Activity(activity)) => activity,
@@ -112,16 +107,29 @@ impl<'a> Reader<'a> {
             if let (Some(Marker::Known), Source::Operand(operand, _)) = (marker, &primal) {
                 self.known.push((self.position(), *operand));
             }
-            let carries = param.contents() == contents || carries_derivative(self.call.mode, param.ty());
-            let activity = if carries { activity } else { Activity::Const };
             let offset = index as u64 * REGISTER_BYTES;
+            let is_piece = self.signature.pieces.contains(&self.position());
+            let is_delivered = is_piece && into.is_some_and(|into| offset < into.bytes);
+            if self.call.mode == Mode::Reverse && !is_constant && !is_delivered {
+                let must_be_float =
+                    is_piece && activity == Activity::Active && contents == Contents::Integers;
+                if must_be_float || self.signature.packed_floats.contains(&self.position()) {
+                    self.lost_float.get_or_insert_with(|| subject.clone());
+                }
+                self.doubtful.extend((is_piece && !activity.has_shadow()).then_some(self.position()));
+            }
+            let carries = is_delivered
+                || param.contents() == contents
+                || carries_derivative(self.call.mode, param.ty());
+            let activity = if carries { activity } else { Activity::Const };
             let what = format!("the adjoint of {subject}");
-            let adjoint_into = match into.filter(|_| carries && contents == Contents::Floats) {
-                Some(into) if params.len() == 1 => Some((into.exactly(param.ty(), &what)?, 0)),
-                Some(into) if offset + param.ty().extent() <= into.bytes => Some((into.operand, offset)),
-                Some(into) => return Err(into.unfit(param.ty(), &what)),
-                None => None,
-            };
+            let adjoint_into =
+                match into.filter(|_| is_delivered || (carries && contents == Contents::Floats)) {
+                    Some(into) if params.len() == 1 => Some((into.exactly(param.ty(), &what)?, 0)),
+                    Some(into) if offset + param.ty().extent() <= into.bytes => Some((into.operand, offset)),
+                    Some(into) => return Err(into.unfit(param.ty(), &what)),
+                    None => None,
+                };
             let shadow = shadows.as_ref().filter(|_| carries).map(|shadows| shadows[index].clone());
             self.bound.push(Bound { activity, primal, shadow, adjoint_into });
         }
@@ -155,7 +163,7 @@ pub fn default_activity(mode: Mode, contents: Contents) -> Activity {
 }
 
 /// Whether the lesser half of a struct (the size beside a pointer, say) shares its activity. It can
-/// hold a tangent if it is a float, or wide enough for a float and an integer, but never an adjoint.
+/// hold a tangent if it is a float, or wide enough for a float and an integer.
 fn carries_derivative(mode: Mode, half: &Type) -> bool {
     mode == Mode::Forward && (half.contents() == Contents::Floats || half.bytes == REGISTER_BYTES)
 }

@@ -80,11 +80,7 @@ impl Plan {
     /// Refuses a request that reads well, but would lose an adjoint. This is no failure to read, which
     /// would have the request simplified and read again, with less evidence of its structs.
     pub fn check(&self) -> Result<(), Malformed> {
-        let Some(subject) = &self.lost_float else { return Ok(()) };
-        Err(Malformed::new(
-            format!("{subject} has a float that shares a register with an integer"),
-            "pass the struct by pointer, with a shadow, or mark it constant",
-        ))
+        self.lost_float.as_deref().map_or(Ok(()), |subject| Err(Malformed::packed_float(subject)))
     }
 }
 
@@ -133,6 +129,7 @@ struct Reader<'a> {
     bound: Vec<Bound>,
     known: Vec<(usize, usize)>,
     lost_float: Option<String>,
+    doubtful: Vec<usize>,
     primal_return: bool,
     value: Option<Destination>,
     tangent: Option<Destination>,
@@ -149,6 +146,7 @@ impl<'a> Reader<'a> {
             bound: Vec::new(),
             known: Vec::new(),
             lost_float: None,
+            doubtful: Vec::new(),
             primal_return: false,
             value: None,
             tangent: None,

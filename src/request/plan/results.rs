@@ -68,6 +68,7 @@ impl<'a> Reader<'a> {
             target: self.target.to_owned(),
             mode,
             params: self.bound.iter().map(|bound| bound.activity).collect(),
+            doubtful: self.doubtful.clone(),
             active_result: self.seed.is_some()
                 || self.tangent.is_some()
                 || (wants_result && mode.differentiates(result.contents())),

@@ -1,4 +1,4 @@
-// error: parameter 2 of `total` has a float that shares a register with an integer
+// error: parameter 2 of `total` may have a float that shares a register with an integer
 extern int enzyme_const;
 float __enzyme_autodiff(void *, ...);
 

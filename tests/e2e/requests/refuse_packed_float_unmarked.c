@@ -1,4 +1,4 @@
-// error: has a float that shares a register with an integer
+// error: may have a float that shares a register with an integer
 float __enzyme_autodiff(void *, ...);
 
 // Its twelve bytes reach the stack through a temporary of sixteen.
