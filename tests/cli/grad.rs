@@ -153,3 +153,15 @@ fn bad_input_gets_one_message() {
         p.fails(&format!("llgrad grad {args}"), message);
     }
 }
+
+#[test]
+fn a_struct_by_value_has_the_names_of_its_fields() {
+    let source = "
+        typedef struct { double x, y; } Point;
+        typedef struct { float weight; int count; } Term;
+        double area(Point p, double k) { return p.x * p.y * k; }
+        float total(Term term, float k) { return term.weight * term.count * k; }";
+    let project = Project::new(&[("a.c", source)]);
+    assert_eq!(project.run("llgrad grad a.c area 2 3 4 --wrt p.y"), "value = 24.0\nd/d p.y = 8.0");
+    project.fails("llgrad grad a.c total 1 2", "its parameter `term` is not");
+}

@@ -12,6 +12,9 @@ use llvm_sys::prelude::*;
 use super::{Passing, Scalar, Type};
 use crate::llvm::raw::{Val, text};
 
+/// How deep types are followed. LLVM's verifier lets a type contain itself.
+const DEEPEST: usize = 64;
+
 /// DWARF's tags.
 mod tag {
     pub const ARRAY: u16 = 0x01;
@@ -33,6 +36,7 @@ mod tag {
 mod field {
     pub const VARIABLE_SCOPE: usize = 0;
     pub const VARIABLE_NAME: usize = 1;
+    pub const VARIABLE_TYPE: usize = 3;
     pub const TEMPLATE_ARGUMENT: usize = 1;
     pub const TYPE_NAME: usize = 2;
     pub const SUBPROGRAM_TYPE: usize = 4;
@@ -73,6 +77,17 @@ impl Subprogram {
         let mut own = variables.filter(|variable| variable.get(field::VARIABLE_SCOPE) == Some(self.node));
         own.find(|variable| variable.0.to_string().contains(&position))?.string(field::VARIABLE_NAME)
     }
+}
+
+/// The names and the types of the fields of a function's first variable with some name.
+pub fn fields(function: Val, name: &str) -> Option<Vec<(String, Node)>> {
+    let mut all = function.instructions().flat_map(variables);
+    let variable =
+        all.find(|variable| variable.string(field::VARIABLE_NAME).is_some_and(|own| own == name))?;
+    let members = variable.get(field::VARIABLE_TYPE)?.bare()?.members()?;
+    members
+        .map(|member| Some((member.string(field::TYPE_NAME).unwrap_or_default(), member.base()?)))
+        .collect()
 }
 
 /// The variables that the debug records before an instruction describe.
@@ -131,7 +146,7 @@ impl Node {
             _ => (Passing::Pointer, pointee, pointee),
         };
         let read_only = qualified.aliases().any(|alias| alias.tag() == tag::CONST);
-        Some(Type { scalar: element.uniform()?, passing, read_only })
+        Some(Type { scalar: element.uniform(DEEPEST)?, passing, read_only })
     }
 
     fn base(self) -> Option<Self> {
@@ -148,7 +163,7 @@ impl Node {
 
     /// This type, and those under its qualifiers and typedefs.
     fn aliases(self) -> impl Iterator<Item = Self> {
-        successors(Some(self), |ty| ty.is_alias().then(|| ty.base())?)
+        successors(Some(self), |ty| ty.is_alias().then(|| ty.base())?).take(DEEPEST)
     }
 
     /// The type without qualifiers and typedefs. `None` for void.
@@ -171,18 +186,22 @@ impl Node {
     }
 
     /// The one kind of number in a scalar, an array or a struct.
-    fn uniform(self) -> Option<Scalar> {
-        let ty = self.bare()?;
+    fn uniform(self, depth: usize) -> Option<Scalar> {
+        let (ty, depth) = (self.bare()?, depth.checked_sub(1)?);
         match ty.tag() {
-            tag::ARRAY => ty.base()?.uniform(),
+            tag::ARRAY => ty.base()?.uniform(depth),
             tag::STRUCTURE | tag::CLASS => {
-                let elements = ty.get(field::ELEMENTS)?.operands().into_iter().flatten();
-                let members =
-                    elements.filter(|element| matches!(element.tag(), tag::MEMBER | tag::INHERITANCE));
-                members.map(|member| member.base()?.uniform()).reduce(|a, b| a.filter(|_| a == b))?
+                let members = ty.members()?;
+                members.map(|member| member.base()?.uniform(depth)).reduce(|a, b| a.filter(|_| a == b))?
             }
             _ => ty.scalar(),
         }
+    }
+
+    /// The fields and the bases of a struct.
+    fn members(self) -> Option<impl Iterator<Item = Self>> {
+        let elements = self.get(field::ELEMENTS)?.operands().into_iter().flatten();
+        Some(elements.filter(|element| matches!(element.tag(), tag::MEMBER | tag::INHERITANCE)))
     }
 
     fn vector_element(self) -> Option<Self> {

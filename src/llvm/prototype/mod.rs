@@ -92,6 +92,9 @@ impl Prototype {
             if function.has_attribute(Slot::Param(index), "sret") {
                 return Err(Unsupported::Result);
             }
+            if let Some(field) = field(function, param) {
+                return field;
+            }
             let name = Some(param.name()).filter(|name| !name.is_empty());
             let name = name.or_else(|| source.as_ref()?.name(index)).unwrap_or_else(|| index.to_string());
             let ty = match source.as_ref().and_then(|source| source.param(index)) {
@@ -110,4 +113,17 @@ impl Prototype {
             (!result.is_void()).then(|| Scalar::of(result).ok_or(Unsupported::Result)).transpose()?;
         Ok(Self { params, result })
     }
+}
+
+/// What a parameter stands for, if clang made it of a struct `p` passed by value and so named it
+/// `p.coerce`, `p.coerce0` or `p.coerce1`. It can be called only if each register holds one field.
+fn field(function: Val, param: Val) -> Option<Result<Parameter, Unsupported>> {
+    let name = param.name();
+    let (whole, register) = name.split_once(".coerce")?;
+    let fields = debug::fields(function, whole)?;
+    let (index, registers) = register.parse().map_or((0, 1), |index| (index, 2));
+    let found = fields.get(index).filter(|_| fields.len() == registers).and_then(|(name, declared)| {
+        Some(Parameter { name: format!("{whole}.{name}"), ty: declared.describe()? })
+    });
+    Some(found.ok_or_else(|| Unsupported::Parameter(whole.into())))
 }
