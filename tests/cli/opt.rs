@@ -100,3 +100,25 @@ fn optimised_ir_hides_no_float_in_an_integer() {
         "clang-22 -O2 -c -emit-llvm {structs} -o - | llgrad opt -o b.bc; clang-22 b.bc -lm; ./a.out"
     ));
 }
+
+#[test]
+fn requests_that_the_optimiser_merged_keep_their_targets() {
+    let source = r#"
+        #include <stdio.h>
+        double __enzyme_autodiff(void *, ...);
+        #define POWER(name, product) static double name(double x) { return product; }
+        POWER(two, x * x) POWER(three, x * x * x) POWER(four, x * x * x * x) POWER(five, x * x * x * x * x)
+        __attribute__((noinline)) double slope(int n) {
+          switch (n) {
+            case 2: return __enzyme_autodiff(two, 2.0);
+            case 3: return __enzyme_autodiff(three, 2.0);
+            case 4: return __enzyme_autodiff(four, 2.0);
+            default: return __enzyme_autodiff(five, 2.0);
+          }
+        }
+        __attribute__((noinline)) double either(int n) { return n ? __enzyme_autodiff(two, 3.0) : __enzyme_autodiff(three, 3.0); }
+        int main(void) { printf("%g %g %g %g %g %g", slope(2), slope(3), slope(4), slope(5), either(1), either(0)); }"#;
+    let project = Project::new(&[("a.c", source)]);
+    project.run("clang-22 -O2 -S -emit-llvm a.c; grep -q switch.table a.ll");
+    assert_eq!(project.run("llgrad opt a.ll -o b.bc; clang-22 b.bc -lm; ./a.out"), "4 12 32 80 6 27");
+}

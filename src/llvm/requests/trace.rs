@@ -103,6 +103,15 @@ fn contents(place: Val) -> Option<Vec<Val>> {
     (place.is_instruction() || values.iter().all(|value| value.is_constant())).then_some(values)
 }
 
+/// What a load can read from a constant table of pointers, such as LLVM makes of a switch.
+fn table_entries(address: Val, load: Val) -> Option<impl Iterator<Item = Val>> {
+    let table = (address.opcode()? == Opcode::LLVMGetElementPtr).then(|| address.operand(0))?;
+    let entries = (table.is_variable() && table.is_read_only()).then(|| table.initializer())??;
+    let is_table =
+        entries.kind() == ValueKind::LLVMConstantArrayValueKind && entries.ty().element() == load.ty();
+    (is_table && load.ty().is_pointer()).then(|| entries.operands())
+}
+
 /// The member at `index` of an aggregate that is constant or built by `insertvalue`.
 fn member(mut aggregate: Val, index: u32) -> Option<Val> {
     while aggregate.opcode() == Some(Opcode::LLVMInsertValue) {
@@ -165,6 +174,9 @@ impl Tracer {
         let address = load.operand(0);
         if address.opcode() == Some(Opcode::LLVMAlloca) && marker_name(address).is_none() {
             return self.read(address, load);
+        }
+        if let Some(entries) = table_entries(address, load) {
+            return Some(self.trace_all(entries));
         }
         let mut origins = Vec::new();
         for place in self.trace(address) {
