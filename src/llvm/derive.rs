@@ -9,6 +9,7 @@ use super::lift::{Lift, Strangers, lift};
 use super::lower::lower;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};
 use super::reach::{Pointers, reachable};
+use super::unwieldy;
 use super::workshop::Workshop;
 use crate::analysis::boundary::{Boundary, Input};
 use crate::ir::Program;
@@ -51,6 +52,7 @@ pub fn define_with(
 
     let reached =
         reachable(user, requests.iter().filter_map(|request| user.function(&request.target)), Pointers::Any);
+    unwieldy::refuse(&reached)?;
     let workshop = Workshop::new(module, &reached).map_err(unusable)?;
     let targets: Vec<_> = pending.iter().map(|job| workshop.callable(&job.request.target)).collect();
     let mut pending: Vec<_> = pending.into_iter().zip(targets).collect();

@@ -20,6 +20,7 @@ pub mod raw;
 mod reach;
 pub mod requests;
 pub mod thunk;
+mod unwieldy;
 mod workshop;
 
 pub use derive::{define, define_with, missing_bodies};

@@ -3,10 +3,14 @@
 use super::ffi;
 use super::packed::{holds_float, is_piece};
 use crate::llvm::raw::{Mod, Slot, Ty, Val};
+use crate::llvm::unwieldy::scalars_in;
 use crate::refusal::demangle;
 use crate::request::Malformed;
 use crate::request::signature::Signature;
 use crate::request::types::{Contents, Passed, Scalar, Type};
+
+/// A struct in memory can be far larger than a value, but one beyond this fits no stack.
+const MOST_DESCRIBED: u64 = 1 << 24;
 
 pub fn signature(module: Mod, target: Val) -> Result<Signature, Malformed> {
     if target.value_type().is_variadic() {
@@ -42,7 +46,7 @@ pub fn passed(module: Mod, owner: Val, index: usize, value: Val) -> Passed {
 
 pub fn describe(module: Mod, ty: Ty) -> Type {
     let name = ffi::short_name(ty);
-    if !ffi::has_fixed_size(ty) {
+    if !ffi::is_sized(ty) || scalars_in(ty) > MOST_DESCRIBED {
         return Type { name, bytes: 0, scalars: Vec::new() };
     }
     let mut scalars = Vec::new();

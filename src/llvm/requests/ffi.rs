@@ -10,8 +10,8 @@ use llvm_sys::transforms::pass_builder::*;
 use crate::llvm::emit::Emitter;
 use crate::llvm::raw::{Linkage, Mod, NO_NAME, Opcode, Ty, TypeKind, Val, c_string};
 
-pub fn has_fixed_size(ty: Ty) -> bool {
-    ty.kind() != TypeKind::LLVMScalableVectorTypeKind && unsafe { LLVMTypeIsSized(ty.0) != 0 }
+pub fn is_sized(ty: Ty) -> bool {
+    unsafe { LLVMTypeIsSized(ty.0) != 0 }
 }
 
 /// The length of a vector, and 1 for any other type.

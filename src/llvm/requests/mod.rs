@@ -17,6 +17,7 @@ mod trace;
 use inkwell::module::Module;
 
 use super::raw::{Mod, Opcode, Val};
+use super::unwieldy;
 use crate::refusal::{Location, Refusal};
 use crate::request::names::{Marker, unsupported};
 use crate::request::{Malformed, Request};
@@ -51,6 +52,7 @@ pub fn collect(module: &Module) -> Result<Vec<Request>, Refusal> {
     let mut derivatives = Derivatives::default();
     let mut adapters = Vec::new();
     for site in Site::all(module) {
+        unwieldy::refuse_in(site.inst)?;
         let at = site.location();
         let adapter = Adapter::new(site);
         match site.read() {
