@@ -9,4 +9,7 @@ pub struct Options {
     pub save_everything: bool,
     /// Prints the program to standard error after each pass.
     pub print_after_all: bool,
+    /// Whether the whole module goes on to LLVM's optimiser, at `-O2` or more.
+    #[serde(skip)]
+    pub optimiser_follows: bool,
 }

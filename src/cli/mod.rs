@@ -63,7 +63,7 @@ struct Settings {
 impl Settings {
     fn options(&self) -> Options {
         let Self { strict_fp, save_everything, print_after_all } = *self;
-        Options { strict_fp, save_everything, print_after_all }
+        Options { strict_fp, save_everything, print_after_all, optimiser_follows: false }
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use inkwell::module::Module;
 use llgrad::llvm::{self, file, requests};
+use llgrad::options::Options;
 use llgrad::refusal::Refusal;
 
 use super::Build;
@@ -71,7 +72,8 @@ impl<'a> Compilation<'a> {
             let requests = requests::collect(&module)?;
             pending = carries_unit && !llvm::missing_bodies(&module, &requests).is_empty();
             if !pending {
-                llvm::define(&module, &requests, build.options)?;
+                let options = Options { optimiser_follows: optimises(&self.flags), ..build.options.clone() };
+                llvm::define(&module, &requests, &options)?;
                 std::fs::write(&raw, file::bitcode(&module))?;
             }
         }
@@ -100,6 +102,13 @@ impl<'a> Compilation<'a> {
         let triple = llvm::raw::Mod::of(module).triple();
         self.action == EMIT_OBJECT && is_file && (triple.contains("linux") || triple.contains("bsd"))
     }
+}
+
+/// Whether the flags of a job ask for the whole of LLVM's optimiser.
+pub fn optimises(flags: &[String]) -> bool {
+    let level = flags.iter().rfind(|flag| flag.starts_with("-O"));
+    level.is_some_and(|level| ["-O2", "-O3", "-Ofast"].contains(&level.as_str()))
+        && !flags.iter().any(|flag| flag == "-disable-llvm-passes")
 }
 
 /// Compiles a module to a native object, under the flags of an earlier compilation.

@@ -89,9 +89,11 @@ fn leader<'u, 'a>(units: &'u [Unit<'a>]) -> &'u Unit<'a> {
 
 /// A setting holds if the link or any of the compilations asked for it.
 fn options(units: &[Unit], build: &Build) -> Options {
+    let optimiser_follows = compile::optimises(&leader(units).recipe.flags);
     units.iter().map(|unit| &unit.recipe.options).fold(build.options.clone(), |a, b| Options {
         strict_fp: a.strict_fp || b.strict_fp,
         save_everything: a.save_everything || b.save_everything,
         print_after_all: a.print_after_all || b.print_after_all,
+        optimiser_follows,
     })
 }

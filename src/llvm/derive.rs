@@ -21,7 +21,7 @@ use crate::rules::library;
 
 /// Gives each request's declaration its body, optimised and with the support code that it needs.
 pub fn define(module: &Module, requests: &[Request], options: &Options) -> Result<(), Refusal> {
-    define_with(module, requests, &mut |program, boundary, purpose| {
+    define_with(module, requests, options, &mut |program, boundary, purpose| {
         passes::derive(program, boundary, purpose, options)
     })
 }
@@ -30,6 +30,7 @@ pub fn define(module: &Module, requests: &[Request], options: &Options) -> Resul
 pub fn define_with(
     module: &Module,
     requests: &[Request],
+    options: &Options,
     transform: &mut dyn FnMut(Program, &Boundary, Purpose) -> Result<Program, Refusal>,
 ) -> Result<(), Refusal> {
     let Some(first) = requests.first() else { return Ok(()) };
@@ -75,7 +76,7 @@ pub fn define_with(
         }
         pending = waiting;
     }
-    workshop.hand_back().map_err(unusable)?;
+    workshop.hand_back(options.optimiser_follows).map_err(unusable)?;
     for request in requests.iter().filter(|request| !request.exported) {
         declared(&request.name)?.set_linkage(Linkage::LLVMInternalLinkage);
     }

@@ -35,6 +35,9 @@ const CLEAN: &str = "globaldce,inferattrs,\
 /// Far above LLVM's usual 250: a call that stays hides its scratch memory from SROA.
 const INLINE_THRESHOLD: &str = "1500";
 
+/// The number of instructions beyond which optimising derivatives twice costs more than it gains.
+const LARGE: usize = 10_000;
+
 pub struct Workshop<'u, 'ctx> {
     user: &'u Module<'ctx>,
     module: Module<'ctx>,
@@ -197,8 +200,22 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         self.raw().variable(ANCHOR).into_iter().for_each(|anchor| unsafe { LLVMDeleteGlobal(anchor.0) });
     }
 
-    /// Optimises the derivatives, and moves them and their support into the user's module.
-    pub fn hand_back(self) -> Result<(), String> {
+    fn optimise(&self) -> Result<(), String> {
+        run_passes(&self.module, "default<O3>")?;
+        self.weigh_anchor();
+        run_passes(&self.module, "globaldce")?;
+        for inst in self.raw().functions().flat_map(Val::instructions) {
+            inst.set_metadata("tbaa", None);
+            if inst.is_call() {
+                inst.remove_string_attribute(VECTOR_VARIANTS);
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the derivatives and their support into the user's module. They are optimised first,
+    /// unless they are large and that will be done anyway.
+    pub fn hand_back(self, optimiser_follows: bool) -> Result<(), String> {
         let module = self.raw();
         self.anchor([]);
         self.drop_originals()?;
@@ -207,15 +224,17 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         module.functions().for_each(|function| function.remove_string_attribute("function-inline-threshold"));
         super::library::add_support(&self.module)?;
         self.module.verify().unwrap_or_else(|problem| panic!("llgrad has a bug: {problem}"));
-        run_passes(&self.module, "default<O3>")?;
-        self.weigh_anchor();
-        run_passes(&self.module, "globaldce")?;
-        // What our tags promise holds within one call, so it must not outlive inlining.
-        for inst in module.functions().flat_map(Val::instructions) {
-            inst.set_metadata("tbaa", None);
-            if inst.is_call() {
-                inst.remove_string_attribute(VECTOR_VARIANTS);
-            }
+        // What our tags promise holds within one call, so it must not outlive the inlining of that.
+        if optimiser_follows && module.functions().flat_map(Val::instructions).count() > LARGE {
+            let entries =
+                module.functions().filter(|function| !function.is_declaration() && !function.is_local());
+            entries.for_each(|entry| entry.add_attribute(Slot::Function, "noinline", 0));
+            let anchor = module.variable(ANCHOR).expect("it holds the vector versions");
+            anchor.set_name("llvm.compiler.used");
+            anchor.set_linkage(Linkage::LLVMAppendingLinkage);
+            unsafe { LLVMSetSection(anchor.0, c"llvm.metadata".as_ptr()) };
+        } else {
+            self.optimise()?;
         }
         self.user.link_in_module(self.module).map_err(|error| error.to_string())
     }

@@ -11,6 +11,7 @@ mod linearise;
 pub mod loops;
 mod originals;
 mod relax;
+mod share;
 mod transpose;
 mod undo;
 mod unneeded;
@@ -64,6 +65,7 @@ pub fn derive(
     originals::call_untouched(&mut program, &touched);
     unneeded::drop(&mut program, &unneeded);
     dead::remove(&mut program);
+    share::alike_copies(&mut program);
     after("linearise", &program);
     if boundary.mode == Mode::Reverse {
         program = reverse(program, purpose, options);

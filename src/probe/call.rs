@@ -103,7 +103,7 @@ impl Call {
             add_thunk(Entry::from(mode), &request.name);
             all.push(request);
         }
-        Ok(llvm::define(module, &all, options)?)
+        Ok(llvm::define(module, &all, &Options { optimiser_follows: true, ..options.clone() })?)
     }
 
     /// The objective's formula, which also gives its tangent from tangents.

@@ -98,7 +98,7 @@ pub fn define_with(
     let context = file::context();
     let module = file::parse(&context, bitcode, "input").unwrap();
     requests::declare(&module, &request).unwrap();
-    llvm::define_with(&module, &[request], &mut transform).unwrap();
+    llvm::define_with(&module, &[request], &Default::default(), &mut transform).unwrap();
     file::verify(&module).unwrap();
     module.print_to_string().to_string()
 }
