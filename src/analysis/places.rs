@@ -179,6 +179,10 @@ impl Memory {
                 let written = data.args.iter().zip(0..64).filter(|(_, k)| mask >> k & 1 != 0);
                 (self.whole(reachable()), self.whole(written.flat_map(|(&arg, _)| self.objects_of(id, arg))))
             }
+            (Op::Opaque { effect: Effect::Construct, .. }, _) => {
+                let written = data.args.iter().take(2).flat_map(|&arg| self.objects_of(id, arg));
+                (self.whole(reachable()), self.whole(written))
+            }
             (Op::Opaque { effect: Effect::Parse, .. }, _) => {
                 (self.whole(reachable()), self.whole(self.objects_of(id, data.args[1])))
             }

@@ -324,6 +324,9 @@ pub enum Effect {
     /// As `Observe`, and overwrites what some arguments point to, one bit for each. It leaves no
     /// address that the program follows, and shadows stay as they were.
     Write(u64),
+    /// Overwrites what its first two arguments point to, as `Write` does, but the first word of the
+    /// first object may then lead to the library's own memory, as to a table of virtual functions.
+    Construct,
     /// As `Observe`, and leaves an address within its first argument where its second points.
     Parse,
     /// Reads and writes the places given with it, and does nothing else.

@@ -19,6 +19,7 @@ mod pseudo;
 pub mod raw;
 mod reach;
 pub mod requests;
+mod swaps;
 pub mod thunk;
 mod unwieldy;
 mod workshop;

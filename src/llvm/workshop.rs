@@ -164,6 +164,9 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         let marked = || marks.iter().filter_map(|(name, mark)| Some((module.function(name)?, *mark)));
         marked().for_each(|(function, mark)| function.add_attribute(Slot::Function, mark, 0));
         run_passes(&self.module, CLEAN).expect("other passes have run on this target");
+        let cleaned =
+            module.functions().filter(|function| !function.has_attribute(Slot::Function, "optnone"));
+        cleaned.for_each(|function| super::swaps::straighten(module, function));
         marked().for_each(|(function, mark)| function.remove_attribute(Slot::Function, mark));
     }
 

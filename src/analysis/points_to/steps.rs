@@ -159,6 +159,10 @@ impl Solver<'_> {
             Op::Opaque { effect: Effect::Fetch, .. } => {
                 result.0.push(Pointer { object: PointsTo::WORLD, at: Congruence::ANY })
             }
+            Op::Opaque { effect: Effect::Construct, .. } => {
+                let table = [Pointer { object: PointsTo::WORLD, at: Congruence::ANY }];
+                targets(self, 0).into_iter().for_each(|to| self.write(to.object, to.at, &table));
+            }
             Op::Opaque { effect: Effect::Parse, .. } => {
                 let end = shifted(&targets(self, 0), Congruence::ANY);
                 targets(self, 1).into_iter().for_each(|to| self.write(to.object, to.at, &end));

@@ -20,8 +20,15 @@ const EXCEPTIONS: &str = "_Znwm*Pv _Znam*Pv _ZdlPv*S_ _ZdaPv*S_
 const ROWS: Table = &[
     (allocates(&[0], false), "_Znwm* _Znam*"),
     (Known::Free, "_ZdlPv* _ZdaPv*"),
+    (
+        Known::Sealed(Effect::Construct),
+        "_ZNSoC* _ZNSiC* _ZNSdC* _ZNSt13basic_filebufIcSt11char_traitsIcEEC*
+        _ZNSt14basic_ofstreamIcSt11char_traitsIcEEC* _ZNSt7__cxx1119basic_ostringstreamIcSt11char_traitsIcESaIcEEC*
+        _ZNSt14basic_ifstreamIcSt11char_traitsIcEEC* _ZNSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEEC*
+        _ZNSt13basic_fstreamIcSt11char_traitsIcEEC* _ZNSt7__cxx1118basic_stringstreamIcSt11char_traitsIcESaIcEEC*",
+    ),
     // `std::ostream`, with the operators and the manipulators that take one.
-    (Known::Sealed(write(&[0, 1])), "_ZNSoC* _ZNSoD* _ZNSo6sentry* _ZNSo4swap* _ZNSoaS*"),
+    (Known::Sealed(write(&[0, 1])), "_ZNSoD* _ZNSo6sentry* _ZNSo4swap* _ZNSoaS*"),
     (
         Known::Print,
         "_ZNSo* _ZSt16__ostream_insertIc* _ZSt4endlIc* _ZSt4endsIc* _ZSt5flushIc*

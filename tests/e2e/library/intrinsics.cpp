@@ -76,8 +76,19 @@ static double exact(int row, const double *x) {
   return END;
 }
 
+// The middle element is swapped with itself, which clears it.
+static double reversed_by_xor(const Vector &x) {
+  uint64_t words[16];
+  memcpy(words, x.data(), x.size() * sizeof(double));
+  for (size_t i = 0, j = x.size() - 2; i <= j; i++, j--) words[i] ^= words[j], words[j] ^= words[i], words[i] ^= words[j];
+  double sum = 0;
+  for (size_t i = 0; i < x.size(); i++) sum += (i + 1) * sin(__builtin_bit_cast(double, words[i]));
+  return sum;
+}
+
 int main() {
   const Vector x = {0.7, 1.3, -0.4, 2.1, 0.27, -1.6, 3.3, -0.9};
+  CHECK_GRADIENT(reversed_by_xor, x);
   check_rows<estimates, exact>("SSE", x, 1e-5);
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) check_rows<avx2>("AVX2", x);
   if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) check_rows<avx512>("AVX-512", x);

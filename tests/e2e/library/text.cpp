@@ -9,6 +9,7 @@
 #include <iomanip>
 #include <iostream>
 #include <iterator>
+#include <memory>
 #include <sstream>
 
 static double string_streams(const Vector &x) {
@@ -28,7 +29,9 @@ static double string_streams(const Vector &x) {
 
 static double file_streams(const Vector &x) {
   const double pair[] = {2, 3};
-  (std::ofstream("data") << 1.5 << '\n').write(reinterpret_cast<const char *>(pair), sizeof pair).flush();
+  std::unique_ptr<std::ostream> out = std::make_unique<std::ofstream>("data");
+  (*out << 1.5 << '\n').write(reinterpret_cast<const char *>(pair), sizeof pair);
+  out.reset();
   std::ifstream in("data", std::ios::binary);
   Vector y = x;
   in >> y[3];
