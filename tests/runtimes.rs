@@ -8,7 +8,7 @@ use common::{Project, Source, repository};
 fn check(project: &Project, linker: &str) {
     let printed = project.run(&format!(
         "clang-22 -c -emit-llvm '{}' -o main.bc
-        llvm-link-22 input.bc main.bc -o linked.bc
+        llvm-link-22 input.bc main.bc | opt-22 --strip-debug -o linked.bc
         llgrad opt linked.bc -o resolved.bc
         {linker} resolved.bc -o program -lm
         ./program",

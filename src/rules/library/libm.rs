@@ -57,11 +57,11 @@ pub fn lookup(name: &str) -> Option<Known> {
     stems.find_map(|stem| operation(stem).map(Known::Math).or_else(|| lists(FLAT, stem).then_some(OBSERVES)))
 }
 
+/// `gamma` is left out: programs define their own, which is not glibc's old name for `lgamma`.
 fn operation(name: &str) -> Option<Math> {
     let name = match name {
         "scalbn" => "ldexp",
         "drem" => "remainder",
-        "gamma" => "lgamma",
         "pow10" => "exp10",
         "fadd" | "fsub" | "fmul" | "fdiv" | "fneg" | "fmuladd" | "powi" => return None,
         "minimum" | "maximum" | "minimumnum" | "maximumnum" => return None,

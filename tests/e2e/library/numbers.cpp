@@ -30,7 +30,7 @@ TABLE(long_doubles, long double, l)
 TABLE(quads, __float128, f128)
 
 static double others(int row, const double *x) {
-  ROW(nexttoward(x[0], 5)) ROW(significand(x[0])) ROW(scalb(x[0], 3)) ROW(gamma(x[1]))
+  ROW(nexttoward(x[0], 5)) ROW(significand(x[0])) ROW(scalb(x[0], 3)) ROW(drem(x[3], x[1]))
   ROW(dmull(x[0], x[1])) ROW(dsqrtl(x[3])) ROW(sinf64(x[0])) ROW(cabsf64(__builtin_complex(x[0], x[1])))
   return END;
 }
