@@ -49,6 +49,10 @@ impl<'a> Compilation<'a> {
 
     /// IR would keep the lines that are tracked, so there they are tracked only to place a refusal.
     pub fn run(&self, build: &Build) -> Result<()> {
+        if self.language == "ir" && Path::new(self.input).is_file() {
+            // Where the reader would crash clang, this says why. Clang words all other errors.
+            drop(file::read(&file::context(), &std::fs::read(self.input)?, self.input));
+        }
         if !self.action.starts_with("-emit-llvm") {
             return self.run_with(&TRACK_LINES, build);
         }

@@ -70,7 +70,9 @@ impl Place {
         let (node, mut length) = (self.node?, 0);
         unsafe {
             let line = Some(LLVMDILocationGetLine(node)).filter(|&line| line != 0)?;
-            let file = present(LLVMDIScopeGetFile(LLVMDILocationGetScope(node)))?;
+            let file = present(LLVMDIScopeGetFile(LLVMDILocationGetScope(node)));
+            // The verifier lets any node stand for the file of a block.
+            let file = file.filter(|&file| LLVMGetMetadataKind(file) as u32 == FILE)?;
             let name = text(LLVMDIFileGetFilename(file, &mut length), length as usize);
             let path =
                 PathBuf::from(text(LLVMDIFileGetDirectory(file, &mut length), length as usize)).join(name);
@@ -80,6 +82,7 @@ impl Place {
     }
 }
 
+const FILE: u32 = LLVMMetadataKind::LLVMDIFileMetadataKind as u32;
 const SUBPROGRAM: u32 = LLVMMetadataKind::LLVMDISubprogramMetadataKind as u32;
 
 impl Val {

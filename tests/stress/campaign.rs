@@ -62,11 +62,11 @@ impl Campaign {
     }
 
     fn invalid_output(&self) -> Option<String> {
-        let (output, said) = self.project.shell("opt-22 -disable-output out.bc");
+        let (output, said) = self.project.shell("opt-22 -mtriple=x86_64 -disable-output out.bc");
         (!output.status.success()).then_some(said)
     }
 
-    /// Fails on any fault, or if a long run had less than this share of its inputs accepted, as it
+    /// Fails on any fault, or if a run of some length had less than this share of its inputs accepted, as it
     /// would then have tested little but the first check.
     pub fn finish(self, share: f64) {
         let total = self.accepted + self.refused.values().sum::<usize>();

@@ -96,7 +96,7 @@ fn deep_and_long_code_is_differentiated() {
         ("type", passing(&format!("{}double{}", "{".repeat(scaled(1000)), "}".repeat(scaled(1000))))),
     ];
     for (name, module) in modules {
-        is_differentiated(&mut campaign, name, &module);
+        assert!(is_differentiated(&mut campaign, name, &module), "{name}");
     }
     campaign.finish(1.0);
 }

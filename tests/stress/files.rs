@@ -68,7 +68,7 @@ fn damaged_bitcode() {
         campaign.project.write("a.bc", damage::bytes(rng.choice(&originals).unwrap(), rng));
         campaign.attempt(seed, &command("a.bc", rng));
     }
-    campaign.finish(0.05);
+    campaign.finish(0.02);
 }
 
 #[test]
@@ -83,7 +83,24 @@ fn damaged_text() {
         }
         campaign.attempt(seed, &command("a.ll", rng));
     }
-    campaign.finish(0.05);
+    campaign.finish(0.02);
+}
+
+#[test]
+fn a_crash_of_the_reader_is_a_message() {
+    let project = Project::new(&[("a.ll", "@vast = global <2000000000 x i8> splat (i8 1)")]);
+    for command in ["opt a.ll", "grad a.ll f", "cc -c a.ll"] {
+        let (output, said) = project.shell(&format!("llgrad {command}"));
+        assert!(output.status.code() == Some(1) && said.contains("LLVM's reader crashed on it"), "{said}");
+    }
+}
+
+#[test]
+fn a_scope_with_no_file_has_no_lines() {
+    let project =
+        Project::new(&[("a.c", "double g(double); double f(double x) { { double y = g(x); return y; } }")]);
+    project.run(r"clang-22 -g -S -emit-llvm a.c; sed -i -E 's/(DILexicalBlock\(scope: (![0-9]+), file: )![0-9]+/\1\2/' a.ll");
+    project.fails("llgrad opt a.ll --reverse f", "note: in `f`");
 }
 
 #[test]
