@@ -1,7 +1,7 @@
 // Shadows with separate planes. They lie in reserved addresses, of which only the touched pages
 // cost memory, and the same byte of each plane is at a fixed distance from the last.
 
-enum { PLANE_BITS = 34, WINDOWS = 16 };
+enum { PLANE_BITS = 34, WINDOWS = 64 };
 
 // What precedes a planar shadow, in its first plane.
 struct block {
@@ -25,7 +25,7 @@ struct spaces {
     char *shadow;
   } windows[WINDOWS];
 };
-_Static_assert(sizeof(struct spaces) == 576, "SPACES_BYTES");
+_Static_assert(sizeof(struct spaces) == 1344, "SPACES_BYTES");
 
 static char *try_to_reserve(size_t bytes, int protection) {
   char *first = mmap(NULL, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

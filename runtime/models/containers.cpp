@@ -73,7 +73,8 @@ const Node *_Rb_tree_increment(const Node *node) noexcept { return neighbour(con
 const Node *_Rb_tree_decrement(const Node *node) noexcept { return neighbour(const_cast<Node *>(node), false); }
 
 void _Rb_tree_insert_and_rebalance(bool left, Node *node, Node *parent, Node &header) noexcept {
-  *node = {_S_red, parent, nullptr, nullptr};
+  // Field by field, since in a node that the caller keeps, untyped bytes may as well be floats.
+  node->_M_color = _S_red, node->_M_parent = parent, node->_M_left = node->_M_right = nullptr;
   if (parent == &header) header._M_parent = header._M_right = node;
   else if (parent == child(&header, !left)) child(&header, !left) = node;
   child(parent, !left) = node;

@@ -13,7 +13,7 @@ pub struct Kinds {
     /// What the arithmetic that gives each node's bits takes them for.
     made: Vec<Planes>,
     /// What the arithmetic and the accesses that consume them take them for.
-    pub used: Vec<Planes>,
+    used: Vec<Planes>,
     /// Both of those, and what types and tags say, for all that a node is ever copied from or to.
     hinted: Vec<Planes>,
     /// What the types and the tags of the accesses to each cell say.

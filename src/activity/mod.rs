@@ -63,13 +63,7 @@ pub struct Activity<'a> {
 }
 
 impl<'a> Activity<'a> {
-    /// `may_separate` says whether the derivative can have planar shadows.
-    pub fn new(
-        program: &'a Program,
-        memory: &'a Memory,
-        boundary: &Boundary,
-        may_separate: bool,
-    ) -> Result<Self, Refusal> {
+    pub fn new(program: &'a Program, memory: &'a Memory, boundary: &Boundary) -> Result<Self, Refusal> {
         let graph = Graph::new(program, memory);
         let mut this = Self {
             program,
@@ -90,7 +84,7 @@ impl<'a> Activity<'a> {
         if let Some(refusal) = this.blame_unknown_code() {
             return Err(refusal);
         }
-        if may_separate {
+        if !boundary.on_gpu {
             // A store that only may reach the caller's memory would make all that it stores public.
             if boundary.mode == Mode::Reverse && this.has_unclear_write() {
                 this.sealed = this.without_pointer_stores();
@@ -157,11 +151,6 @@ impl<'a> Activity<'a> {
     /// Whether a value may come from an address, wanted or not.
     pub fn may_be_link(&self, id: FuncId, value: Value) -> bool {
         self.varied[self.node(id, value)].has_link()
-    }
-
-    /// Whether all that uses a value's bits takes them for floats.
-    pub fn is_only_float(&self, id: FuncId, value: Value) -> bool {
-        Planes::FLOATS.contains(self.kinds.used[self.node(id, value)])
     }
 
     /// The layers that hold any of some planes.

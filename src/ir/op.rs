@@ -375,7 +375,7 @@ impl Fault {
                 "cannot follow this pointer, because it was kept as an integer; keep it as a pointer"
             }
             Self::ActiveInConstant => {
-                "a nested derivative or a kernel keeps active values in constant memory; give that memory a shadow"
+                "a kernel keeps active values in constant memory; give that memory a shadow"
             }
         }
     }

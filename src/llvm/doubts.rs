@@ -16,7 +16,7 @@ pub fn hidden_float(program: &Program, boundary: &Boundary, doubtful: &[(usize, 
     doubtful.iter().for_each(|&(leaf, _)| boundary.inputs[leaf].activity = request::Activity::Active);
     let memory = Memory::annotate(&mut program, &boundary);
     // The request itself was met, so what is refused now is a float in one of these.
-    let Ok(activity) = Activity::new(&program, &memory, &boundary, true) else { return Some(first) };
+    let Ok(activity) = Activity::new(&program, &memory, &boundary) else { return Some(first) };
     let params = program.funcs[Program::ROOT].params();
     let has_float = |leaf: usize| activity.of(Program::ROOT, params[leaf]).intersects(Planes::KNOWN_FLOATS);
     doubtful.iter().find(|&&(leaf, _)| has_float(leaf)).map(|&(_, label)| label)

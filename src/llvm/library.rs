@@ -17,6 +17,7 @@ macro_rules! bitcode {
 }
 
 const SUPPORT: &[u8] = bitcode!("support");
+const NESTED: &[u8] = bitcode!("nested");
 /// Each with the start of the names that it may define.
 const MODELS: &[(&str, &[u8])] = &[
     ("", bitcode!("memory")),
@@ -56,6 +57,13 @@ fn link<'ctx>(module: &Module<'ctx>, ours: Module<'ctx>) -> Result<(), String> {
     let linked = names.iter().filter_map(|name| Mod::of(module).function(name));
     linked.for_each(|function| function.set_linkage(Linkage::LLVMInternalLinkage));
     Ok(())
+}
+
+/// Adds the support code that is differentiated along with a nested derivative, if the module calls any.
+pub fn add_nested_support(module: &Module) -> Result<(), String> {
+    let is_wanted = |name| Mod::of(module).function(name).is_some_and(Val::is_declaration);
+    let wanted = ["llgrad_note_side", "llgrad_wipe_side"].into_iter().any(is_wanted);
+    if wanted { link(module, parse(NESTED, module)) } else { Ok(()) }
 }
 
 /// Resolves the names that only models use, and adds the support code if the module calls any.

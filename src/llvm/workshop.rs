@@ -136,6 +136,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
 
     /// Drops all that the named functions do not reach, directly or through any pointer.
     pub fn keep(&self, roots: &[&str]) -> Result<(), String> {
+        super::library::add_nested_support(&self.module)?;
         self.anchor(roots.iter().copied().chain(self.taken.iter().map(String::as_str)));
         run_passes(&self.module, "globaldce")?;
         place::name_scopes(self.raw());
@@ -203,6 +204,18 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         self.raw().variable(ANCHOR).into_iter().for_each(|anchor| unsafe { LLVMDeleteGlobal(anchor.0) });
     }
 
+    /// Has the user's optimiser keep what the anchor does.
+    fn hand_over_anchor(&self) {
+        match self.raw().variable(ANCHOR).filter(|anchor| anchor.operand(0).operands().next().is_some()) {
+            Some(anchor) => {
+                anchor.set_name("llvm.compiler.used");
+                anchor.set_linkage(Linkage::LLVMAppendingLinkage);
+                unsafe { LLVMSetSection(anchor.0, c"llvm.metadata".as_ptr()) };
+            }
+            None => self.weigh_anchor(),
+        }
+    }
+
     fn optimise(&self) -> Result<(), String> {
         run_passes(&self.module, "default<O3>")?;
         self.weigh_anchor();
@@ -232,10 +245,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             let entries =
                 module.functions().filter(|function| !function.is_declaration() && !function.is_local());
             entries.for_each(|entry| entry.add_attribute(Slot::Function, "noinline", 0));
-            let anchor = module.variable(ANCHOR).expect("it holds the vector versions");
-            anchor.set_name("llvm.compiler.used");
-            anchor.set_linkage(Linkage::LLVMAppendingLinkage);
-            unsafe { LLVMSetSection(anchor.0, c"llvm.metadata".as_ptr()) };
+            self.hand_over_anchor();
         } else {
             self.optimise()?;
         }

@@ -60,7 +60,7 @@ pub fn derive(
         unneeded::drop(&mut seen, &unneeded);
         relax::free_unseen_values(&mut program, seen, boundary);
     }
-    let activity = Activity::new(&program, &memory, boundary, purpose == Purpose::Final && !boundary.on_gpu)?;
+    let activity = Activity::new(&program, &memory, boundary)?;
     let (mut program, touched) = linearise::linearise(&program, &activity, boundary, options)?;
     originals::call_untouched(&mut program, &touched);
     unneeded::drop(&mut program, &unneeded);

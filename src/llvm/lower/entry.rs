@@ -65,22 +65,22 @@ pub fn lower(
     let args: Vec<_> =
         primal.into_iter().chain(shadows).chain(params).flat_map(|param| emit.unpack(param)).collect();
     let result =
-        if shared.uses_tape { in_scope(&emit, root, &args, purpose) } else { emit.call(root, &args) };
+        if shared.uses_tape { in_scope(&mut shared, &emit, root, &args) } else { emit.call(root, &args) };
     emit.ret(&emit.unpack(result));
     Ok(())
 }
 
 /// Calls the root, and releases the tape however it ends. When a nested derivative unwinds, the
 /// outermost one does that.
-fn in_scope(emit: &Emitter, root: Val, args: &[Val], purpose: Purpose) -> Val {
+fn in_scope(shared: &mut Shared, emit: &Emitter, root: Val, args: &[Val]) -> Val {
     let module = emit.module;
     let scope = emit.slot(Ty(unsafe { LLVMArrayType2(module.int(64).0, SCOPE_BYTES / 8) }));
     let notify = |name: &str| {
         emit.call_named(name, module.void(), &[scope]).callee().add_attribute(Slot::Function, "nounwind", 0)
     };
     notify("llgrad_enter");
-    let result = if purpose == Purpose::Nested || root.has_attribute(Slot::Function, "nounwind") {
-        emit.call(root, args)
+    let result = if shared.purpose == Purpose::Nested || root.has_attribute(Slot::Function, "nounwind") {
+        shared.wiping_sides(emit, || emit.call(root, args))
     } else {
         let [normal, unwinding] = [(); 2].map(|()| emit.new_block());
         let result = emit.invoke(root.value_type(), root, args, normal, unwinding);

@@ -5,7 +5,7 @@ use llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp};
 
 use super::Lowerer;
 use crate::ir::*;
-use crate::llvm::raw::{NO_NAME, Opcode, Slot, Ty, Val};
+use crate::llvm::raw::{NO_NAME, Slot, Ty, Val};
 use crate::passes::Purpose;
 
 impl Lowerer<'_, '_> {
@@ -92,37 +92,8 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn support(&mut self, name: &str, result: Ty, args: &[Val]) -> Val {
-        self.shared.uses_tape = true;
-        let call = self.emit.call_named(name, result, args);
-        call.callee().add_attribute(Slot::Function, "nounwind", 0);
-        call
-    }
-
-    /// Calls a support function that works on this derivative's own reserved addresses.
-    pub(super) fn in_spaces(&mut self, function: &str, result: Ty, args: &[Val]) -> Val {
-        /// The size of `struct spaces` in the support code.
-        const SPACES_BYTES: u64 = 576;
-        let (module, name) = (self.shared.module, format!("{}.spaces", self.shared.name));
-        let spaces = module.variable(&name).unwrap_or_else(|| {
-            let words = Ty(unsafe { LLVMArrayType2(module.int(64).0, SPACES_BYTES / 8) });
-            let spaces = module.add_variable(&name, words.zero());
-            unsafe { LLVMSetThreadLocal(spaces.0, 1) };
-            spaces
-        });
-        let planes = module.int(64).const_int(self.shared.program.planes as i64);
-        self.support(function, result, &[&[spaces, planes], args].concat())
-    }
-
-    /// A derivative that is differentiated again, or runs on a GPU, has no side shadows.
-    pub(super) fn side_shadow(&mut self, address: Val, bytes: Val, loc: Loc) -> Val {
-        let module = self.shared.module;
-        if self.shared.purpose == Purpose::Nested || self.shared.module.is_gpu() {
-            self.stop_if(module.int(1).const_int(-1), Fault::ActiveInConstant, loc);
-            return address;
-        }
-        let address = self.emit.cast(Opcode::LLVMPtrToInt, address, module.int(64));
-        self.in_spaces("llgrad_side", module.ptr(), &[address, bytes])
+    pub(super) fn support(&mut self, name: &str, result: Ty, args: &[Val]) -> Val {
+        self.shared.support(&self.emit, name, result, args)
     }
 
     /// Calls one of our allocators.

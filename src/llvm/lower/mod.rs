@@ -6,6 +6,7 @@ mod cold;
 mod control;
 mod entry;
 mod memory;
+mod spaces;
 
 use cranelift_entity::SecondaryMap;
 use llvm_sys::core::*;
@@ -80,6 +81,14 @@ impl Shared<'_> {
         self.funcs.insert(id, function);
         self.pending.push(id);
         function
+    }
+
+    /// Calls a function of the support code, which needs a scope of the tape.
+    fn support(&mut self, emit: &Emitter, name: &str, result: Ty, args: &[Val]) -> Val {
+        self.uses_tape = true;
+        let call = emit.call_named(name, result, args);
+        call.callee().add_attribute(Slot::Function, "nounwind", 0);
+        call
     }
 
     fn lower_pending(&mut self) {

@@ -57,6 +57,7 @@ struct Lineariser<'a, 'f> {
     /// The values that are cut into pieces smaller than their floats, and their tangents as bytes.
     cut_up: FxHashSet<Value>,
     as_bytes: Layered<Value>,
+    made_floats: FxHashSet<Value>,
     roundings: FxHashMap<Value, f64>,
     /// For the results of tricks on the bits of floats: their lanes, and what they were made from.
     mantissas: Layered<(Type, bits::Mantissas)>,
@@ -91,6 +92,7 @@ pub fn linearise(
             cut_up,
             as_bytes,
             mantissas,
+            made_floats: tangents::made_floats(source),
             roundings: tangents::roundings(source),
         };
         let done = if id == Program::ROOT { this.root(boundary) } else { this.callee() };

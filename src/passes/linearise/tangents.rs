@@ -54,6 +54,18 @@ pub fn roundings(func: &Func) -> FxHashMap<Value, f64> {
     found
 }
 
+/// The integers from which nothing but integer arithmetic leads to a float.
+pub fn made_floats(func: &Func) -> FxHashSet<Value> {
+    let mut found = FxHashSet::default();
+    for data in func.walk().into_iter().rev().map(|inst| &func[inst]) {
+        let leads_on = |result: &Value| func.ty(*result).is_float() || found.contains(result);
+        if matches!(data.op, Op::Int(..) | Op::Cast(_)) && data.results.iter().any(leads_on) {
+            found.extend(data.args.iter().chain(&data.results));
+        }
+    }
+    found
+}
+
 impl Lineariser<'_, '_> {
     pub(super) fn tangent_shape(&self, value: Value, layer: Planes) -> (Type, Role) {
         let (ty, planes) = (self.source.ty(value), self.activity.of(self.id, value) & layer);
@@ -163,7 +175,7 @@ impl Lineariser<'_, '_> {
             {
                 tangent = bits
             }
-            _ if self.activity.is_only_float(self.id, result)
+            _ if self.made_floats.contains(&result)
                 && active.iter().any(|&(k, _)| is_float_bits(self.source, data.args[k])) =>
             {
                 return Err(Reason::FloatBits);

@@ -79,6 +79,9 @@ const ROWS: Table = &[
     // The runtimes of C++, of the sanitizers and of derivatives.
     (FENCE, "__cxa_guard_* __cxa_atexit __cxa_thread_atexit __cxa_thread_atexit_impl atexit"),
     (OBSERVES, "__dynamic_cast __ubsan_handle_* llgrad_stop"),
+    // To an outer derivative, the planar and side shadows of an inner one are a library's memory.
+    (FETCHES, "llgrad_side llgrad_plane llgrad_planar_alloc"),
+    (OBSERVES, "llgrad_is_planar llgrad_planar_free"),
     (Known::Other(Effect::TapeScope), "llgrad_enter llgrad_leave"),
 ];
 
