@@ -1,4 +1,4 @@
-//! Differentiates random programs, and compares with the same source on dual numbers.
+//! Differentiates random C and Rust programs, and compares with the same source on dual numbers.
 //!
 //! | Variable | Effect |
 //! |---|---|
@@ -8,6 +8,8 @@
 //!
 //! A seed always gets the same flags and modes, so several processes can share a range. Each failure
 //! is printed when it is found, and leaves its source and a script under `target/tmp/random/`.
+//!
+//! The two tests are `c_programs` and `rust_programs`.
 //!
 //! ```sh
 //! LLGRAD=target/release/llgrad LLGRAD_SEEDS=0..5000 cargo test --test random -- c_programs
