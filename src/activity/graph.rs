@@ -1,7 +1,8 @@
 //! How planes flow between the values and the cells of a program.
 
+use indexmap::IndexSet;
+
 use super::Planes;
-use crate::analysis::affine::Affine;
 use crate::analysis::cells::{Cell, Touch};
 use crate::analysis::places::Memory;
 use crate::analysis::points_to::{PointsTo, is_distance};
@@ -64,12 +65,12 @@ pub fn moves_bytes(func: &Func, data: &InstData) -> bool {
                 Some(occupied(func, mask))
             }
             (_, Some((Op::Int(IntOp::Or, _), &[a, b]))) => Some(occupied(func, a) | occupied(func, b)),
+            (_, Some((Op::Select, &[_, a, b]))) => Some(occupied(func, a) | occupied(func, b)),
             _ => None,
         };
         known.unwrap_or(u64::MAX) & all(value)
     }
     let constant = || func.as_int(data.args[1]);
-    let is_one_float = |value| matches!(func.made_by(value), Some((Op::Cast(Cast::Bits), &[float])) if func.ty(float) == Type::float(Float::Double));
     match data.op {
         Op::Cast(cast) => matches!(
             cast,
@@ -77,9 +78,16 @@ pub fn moves_bytes(func: &Func, data: &InstData) -> bool {
         ),
         Op::Int(IntOp::Shl | IntOp::LShr, _) => constant().is_some_and(|bits| bits % 8 == 0),
         Op::Int(IntOp::And, _) => {
-            matches!(constant(), Some(0xffff_ffff | -0x1_0000_0000)) && !is_one_float(data.args[0])
+            matches!(constant(), Some(0xffff_ffff | -0x1_0000_0000))
         }
-        Op::Int(IntOp::Or, _) => occupied(func, data.args[0], 10) & occupied(func, data.args[1], 10) == 0,
+        Op::Int(IntOp::Or, wrap) => {
+            let sides = [0, 1].map(|k| occupied(func, data.args[k], 10));
+            // Half a word that is put in beside the other, wherever that came from.
+            let is_low_half = |k: usize| {
+                sides[k] == 0xf && func.ty(data.args[k]) == Type::I64 && func.as_const(data.args[k]).is_none()
+            };
+            sides[0] & sides[1] == 0 || (wrap.contains(Wrap::DISJOINT) && (0..2).any(is_low_half))
+        }
         Op::Select | Op::Freeze | Op::Extract | Op::Insert | Op::Shuffle(_) => true,
         _ => false,
     }
@@ -88,6 +96,24 @@ pub fn moves_bytes(func: &Func, data: &InstData) -> bool {
 /// Whether an integer is the bits of a float.
 pub fn is_float_bits(func: &Func, value: Value) -> bool {
     matches!(func.made_by(value), Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).is_float())
+}
+
+/// Whether an integer is computed from a float's mantissa, other than by dropping it at once.
+fn has_mantissa(func: &Func, value: Value) -> bool {
+    let (mut found, mut done) = (IndexSet::from([value]), 0);
+    while let Some(&value) = found.get_index(done) {
+        done += 1;
+        match func.made_by(value) {
+            Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).is_float() => return true,
+            Some((Op::Int(IntOp::LShr | IntOp::AShr, _), &[_, by]))
+                if func.as_int(by).is_some_and(|by| [20, 23, 31, 52, 63].contains(&by)) => {}
+            Some((Op::Int(IntOp::And, _), &[_, mask]))
+                if func.as_int(mask).is_some_and(|mask| mask.trailing_zeros() >= 20) => {}
+            Some((Op::Int(..) | Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt), args)) => found.extend(args),
+            _ => {}
+        }
+    }
+    false
 }
 
 /// The positions of the arguments whose bytes such an operation moves.
@@ -195,9 +221,7 @@ impl Graph {
                 });
             }
             // As in a fast logarithm. Only the exponent would be constant between jumps.
-            Op::Cast(Cast::SIntToFloat | Cast::UIntToFloat)
-                if Affine::of(func, data.args[0]).terms.keys().any(|&term| is_float_bits(func, term)) =>
-            {
+            Op::Cast(Cast::SIntToFloat | Cast::UIntToFloat) if has_mantissa(func, data.args[0]) => {
                 add(arg(0), result(), Flow::Convert(Planes::FLOATS, floats(data.results[0])));
             }
             Op::Int(..) if is_distance(func, data) && memory.points_to.of(id, data.results[0]).is_empty() => {

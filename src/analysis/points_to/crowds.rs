@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 
 use super::solver::{Solver, include};
 use super::{Object, Origin, Pointer, Targets};
+use crate::ir::SymbolKind;
 
 /// So many objects that are alike make a crowd.
 const CROWD: usize = 12;
@@ -22,6 +23,8 @@ enum Family {
     Allocated(Option<i64>),
     /// What lies behind one argument or one variable.
     Behind(Origin),
+    /// Constants that hold no address.
+    Text,
 }
 
 /// Replaces some objects, which are in order, by the first of them. Says whether any was there.
@@ -52,6 +55,9 @@ impl Solver<'_> {
                         Family::Allocated(func.as_int(func[inst].args[0]).filter(|_| targets.len() <= THRONG))
                     }
                     Origin::Behind(..) => Family::Behind(self.result.source(object).0),
+                    Origin::Global(symbol) if matches!(&self.program.symbols[symbol].kind, SymbolKind::Constant { addresses } if addresses.is_empty()) => {
+                        Family::Text
+                    }
                     Origin::Global(_) | Origin::Argument(_) | Origin::World => continue,
                 };
                 families.entry(family).or_default().push(object);
@@ -60,8 +66,20 @@ impl Solver<'_> {
         }
     }
 
+    /// Lets an object, and all behind it, stand for several.
+    pub fn generalise(&mut self, object: Object) {
+        if self.result.objects[object].is_single {
+            for other in self.result.reachable([object]) {
+                self.result.objects[other].is_single = false;
+            }
+            let now = self.tick();
+            self.grown.fill(now);
+        }
+    }
+
     fn merge(&mut self, crowd: &[Object]) {
         let now = self.tick();
+        self.generalise(crowd[0]);
         for &object in &crowd[1..] {
             self.result.objects[crowd[0]].escaped |= self.result.objects[object].escaped;
             for (at, targets) in take(&mut self.result.objects[object].contents) {

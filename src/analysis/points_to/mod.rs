@@ -11,7 +11,7 @@ mod steps;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::congruence::Congruence;
@@ -38,8 +38,10 @@ pub struct ObjectData {
     pub origin: Origin,
     /// Whether unknown code can reach it.
     pub escaped: bool,
+    /// Whether it stands for one address alone, from which all its offsets count.
+    is_single: bool,
     /// What the words at some offsets may point to.
-    contents: IndexMap<Congruence, Targets>,
+    contents: IndexMap<Congruence, Targets, FxBuildHasher>,
     /// When that last grew, by the solver's clock.
     grown: usize,
 }
@@ -50,7 +52,7 @@ pub struct Pointer {
     pub at: Congruence,
 }
 
-/// At most one pointer per object.
+/// In the solver's sets, at most one pointer per object.
 pub type Targets = SmallVec<[Pointer; 2]>;
 
 /// Where the caller's memory was first reached, and the offsets of the links followed since.
@@ -88,7 +90,11 @@ impl PointsTo {
             })
             .collect();
         let arrays = accesses.iter().filter_map(|&(id, address, ty)| match first.of(id, address) {
-            [only] if ty.is_float() && (1..=ty.size() as i64).contains(&only.at.stride) => Some(only.object),
+            [only]
+                if ty.is_float() && only.at.split().all(|at| (1..=ty.size() as i64).contains(&at.stride)) =>
+            {
+                Some(only.object)
+            }
             _ => None,
         });
         let has_addresses = |&object: &Object| {
@@ -134,13 +140,15 @@ impl PointsTo {
         &self.targets[self.vars.of(id, value)]
     }
 
-    /// Where an access with a given alignment may start.
+    /// Where an access with a given alignment may start. A choice among a few places is spelt out.
     pub fn accessed(&self, id: FuncId, address: Value, access: Access) -> Targets {
         let align = i64::from(access.align.min(8));
         let refine = |at: Congruence| {
             if at.stride != 0 && at.stride < align { Congruence::multiple_of(align) } else { at }
         };
-        self.of(id, address).iter().map(|pointer| Pointer { at: refine(pointer.at), ..*pointer }).collect()
+        let each =
+            |&pointer: &Pointer| pointer.at.split().map(move |at| Pointer { at: refine(at), ..pointer });
+        self.of(id, address).iter().flat_map(each).collect()
     }
 
     pub fn number(&self, id: FuncId, value: Value) -> Congruence {

@@ -55,7 +55,7 @@ impl Solver<'_> {
         fields.into_iter().for_each(|(object, at)| self.write(object, at, &stored));
     }
 
-    fn is_mutable(&self, object: Object) -> bool {
+    pub fn is_mutable(&self, object: Object) -> bool {
         match self.result.objects[object].origin {
             Origin::Global(symbol) => {
                 matches!(self.program.symbols[symbol].kind, SymbolKind::Variable { .. })
@@ -77,6 +77,7 @@ impl Solver<'_> {
         let behind = match self.result.object(precise) {
             Some(object) => Pointer { object, at: Congruence::ZERO },
             None if depth == DEPTH || (depth > 0 && self.behind >= CALLER_OBJECTS) => {
+                self.generalise(object);
                 Pointer { object, at: Congruence::ZERO }
             }
             None => {

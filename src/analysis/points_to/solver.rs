@@ -1,6 +1,5 @@
 //! Applies each instruction to the sets until none grows.
 
-use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
@@ -53,18 +52,25 @@ fn cast_to_pointers(program: &Program, vars: &Vars) -> FxHashSet<Var> {
 }
 
 pub fn include(targets: &mut Targets, more: &[Pointer]) -> bool {
-    let mut changed = false;
+    let (mut changed, mut next) = (false, 0);
     for &pointer in more {
-        match targets.binary_search_by_key(&pointer.object, |known| known.object) {
+        let known = targets.as_mut_slice();
+        // `more` is mostly runs in order, so the place after the last is tried first.
+        let found = match known.get(next) {
+            Some(guess) if guess.object == pointer.object => Ok(next),
+            _ => known.binary_search_by_key(&pointer.object, |known| known.object),
+        };
+        match found {
             Ok(index) => {
-                let at = targets[index].at.join(pointer.at);
-                changed |= std::mem::replace(&mut targets[index].at, at) != at;
+                let at = known[index].at.join(pointer.at);
+                changed |= std::mem::replace(&mut known[index].at, at) != at;
             }
             Err(index) => {
                 targets.insert(index, pointer);
                 changed = true;
             }
         }
+        next = found.unwrap_or_else(|index| index) + 1;
     }
     changed
 }
@@ -128,7 +134,13 @@ impl Solver<'_> {
 
     pub fn pointer_to(&mut self, origin: Origin) -> Pointer {
         let PointsTo { by_origin, objects, .. } = &mut self.result;
-        let data = || ObjectData { origin, escaped: false, contents: IndexMap::new(), grown: 0 };
+        let is_single = match origin {
+            Origin::Global(_) | Origin::Argument(_) => true,
+            Origin::Behind(parent, offset) => offset.is_some() && objects[parent].is_single,
+            Origin::Allocated(..) | Origin::World => false,
+        };
+        let data =
+            || ObjectData { origin, escaped: false, is_single, contents: Default::default(), grown: 0 };
         Pointer {
             object: *by_origin.entry(origin).or_insert_with(|| objects.push(data())),
             at: Congruence::ZERO,
@@ -167,12 +179,10 @@ impl Solver<'_> {
     }
 
     /// The addresses in `size` bytes at a pointer, each with its offset from there.
-    pub fn read(&self, from: Pointer, size: Option<i64>) -> Vec<(Congruence, Targets)> {
-        let contents = self.result.objects[from.object]
-            .contents
-            .iter()
-            .map(|(at, targets)| (at.minus(from.at), targets));
-        let overlapping = contents.filter(|(at, _)| at.meets(-7, size.unwrap_or(i64::MAX)));
-        overlapping.map(|(at, targets)| (at, targets.clone())).collect()
+    pub fn read(&self, from: Pointer, size: Option<i64>) -> impl Iterator<Item = (Congruence, &Targets)> {
+        let contents = self.result.objects[from.object].contents.iter();
+        contents
+            .map(move |(at, targets)| (at.minus(from.at), targets))
+            .filter(move |(at, _)| at.meets(-7, size.unwrap_or(i64::MAX)))
     }
 }

@@ -1,7 +1,10 @@
 //! What each instruction adds to the sets.
 
-use super::solver::{Solver, shifted};
-use super::{Origin, Pointer, PointsTo, Targets, is_distance};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::solver::{Solver, include, shifted};
+use super::{Object, Origin, Pointer, PointsTo, Targets, is_distance};
 use crate::analysis::congruence::Congruence;
 use crate::ir::*;
 
@@ -93,10 +96,19 @@ impl Solver<'_> {
                     });
                 }
             }
+            Op::Cast(Cast::ZExt) if func.ty(data.args[0]) == Type::BOOL => result.1 = Some(Congruence::BIT),
             Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc)
                 if func.ty(data.args[0]).element().bits() >= 32 =>
             {
-                result = (all_targets(self), number(self, 0));
+                // A negative number does not keep its size.
+                let is_kept = data.op == Op::Cast(Cast::SExt)
+                    || number(self, 0).is_some_and(|number| {
+                        !number.meets(i64::MIN / 2, 0) && !number.meets(1 << 7, i64::MAX)
+                    });
+                let widen = |number: Congruence| {
+                    if is_kept { number } else { number.plus(Congruence::multiple_of(number.stride)) }
+                };
+                result = (all_targets(self), number(self, 0).map(widen));
             }
             Op::Cast(
                 Cast::Trunc | Cast::ZExt | Cast::PtrToInt | Cast::IntToPtr | Cast::Bits | Cast::AddrSpace,
@@ -133,9 +145,7 @@ impl Solver<'_> {
                             self.reveal(from.object, from.at.plus(word), ty.is_ptr() && is_certain)
                         });
                     }
-                    result.0.extend(
-                        self.read(from, Some(ty.size() as i64)).into_iter().flat_map(|(_, targets)| targets),
-                    );
+                    self.read(from, Some(ty.size() as i64)).for_each(|(_, targets)| result.0.extend(targets));
                 }
             }
             Op::Store(access) => {
@@ -143,12 +153,12 @@ impl Solver<'_> {
                 let stored = if is_number(*access) { Targets::new() } else { targets(self, 1) };
                 for to in self.result.accessed(id, data.args[0], *access) {
                     words(func.ty(data.args[1]))
-                        .for_each(|word| self.write(to.object, to.at.plus(word), &stored));
+                        .for_each(|word| self.store(to.object, to.at.plus(word), &stored));
                 }
             }
             Op::Copy { access, .. } => {
                 let [to, from] = [0, 1].map(|k| self.result.accessed(id, data.args[k], *access));
-                unread(self, from).iter().for_each(|&from| self.copy(&to, from, func.as_int(data.args[2])));
+                self.copy(&to, &unread(self, from), func.as_int(data.args[2]));
             }
             Op::Alloc(_) => result.0.push(self.pointer_to(Origin::Allocated(id, inst))),
             Op::Opaque { effect: Effect::Unknown, .. } => {
@@ -218,6 +228,12 @@ impl Solver<'_> {
     fn distance(&self, a: &[Pointer], b: &[Pointer]) -> Option<Congruence> {
         let allocated =
             |pointer: &Pointer| matches!(self.result.objects[pointer.object].origin, Origin::Allocated(..));
+        if let ([a], [b]) = (a, b)
+            && a.object == b.object
+            && self.result.objects[a.object].is_single
+        {
+            return Some(a.at.minus(b.at));
+        }
         if !a.iter().chain(b).all(allocated) {
             return Some(Congruence::ANY);
         }
@@ -230,23 +246,37 @@ impl Solver<'_> {
         }))
     }
 
-    fn copy(&mut self, to: &[Pointer], from: Pointer, size: Option<i64>) {
-        if size.is_none_or(|size| size >= 8) {
-            self.reveal(from.object, Congruence::multiple_of(8).plus(from.at), false);
-        }
-        for (within, targets) in self.read(from, size) {
-            for to in to {
+    fn copy(&mut self, to: &[Pointer], from: &[Pointer], size: Option<i64>) {
+        // The addresses at each distance from the start and, for a run of unknown length, by its start.
+        let mut moved = IndexMap::<(Congruence, Option<Congruence>), Targets, FxBuildHasher>::default();
+        for &from in from {
+            if size.is_none_or(|size| size >= 8) {
+                self.reveal(from.object, Congruence::multiple_of(8).plus(from.at), false);
+            }
+            for (within, targets) in self.read(from, size) {
                 let within = match size {
                     // One element of an array.
                     Some(size) if within.stride >= size && within.offset < size => {
                         Congruence::exactly(within.offset)
                     }
-                    Some(_) => within,
-                    // Sliding an array along itself can repeat, and move a word any number of times.
-                    None => within.plus(Congruence::multiple_of(to.at.minus(from.at).offset)),
+                    _ => within,
                 };
-                self.write(to.object, to.at.plus(within), &targets);
+                include(moved.entry((within, size.is_none().then_some(from.at))).or_default(), targets);
             }
+        }
+        for (&(within, start), targets) in &moved {
+            for to in to {
+                // Sliding an array along itself can repeat, and move a word any number of times.
+                let slide = Congruence::multiple_of(start.map_or(0, |start| to.at.minus(start).offset));
+                self.store(to.object, to.at.plus(within).plus(slide), targets);
+            }
+        }
+    }
+
+    /// A write of the program's, which no constant can receive.
+    fn store(&mut self, object: Object, at: Congruence, targets: &[Pointer]) {
+        if self.is_mutable(object) {
+            self.write(object, at, targets);
         }
     }
 }

@@ -4,7 +4,7 @@ use llvm_sys::core::*;
 use smallvec::smallvec;
 
 use super::constants::address_terms;
-use super::{Lifted, Lifter};
+use super::{Lifted, Lifter, vectors};
 use crate::ir::*;
 use crate::llvm::bridge::{self, CASTS, FLOAT_OPS, INT_OPS, data_operands};
 use crate::llvm::raw::{Opcode, Ty, Val};
@@ -51,6 +51,8 @@ pub fn tag(inst: Val) -> Tag {
         b"float" => Tag::Float(Float::Single),
         b"int" | b"long" | b"long long" | b"short" | b"bool" => Tag::Int,
         b"any pointer" | b"vtable pointer" | [b'p', b'1'..=b'9', b' ', ..] => Tag::Pointer,
+        // The only scalars with mangled names are enumerations.
+        name if name.starts_with(b"_ZTS") && !inst.is_call() => Tag::Int,
         _ => Tag::Any,
     }
 }
@@ -147,7 +149,26 @@ impl Lifter<'_, '_, '_> {
             },
         };
         let (args, ty) = (self.all_leaves(inst.operands())?, self.ty(inst.ty())?);
-        Ok(smallvec![self.b.value(op, &args, ty)])
+        let value = self.b.value(op, &args, ty);
+        Ok(smallvec![self.shortened(value).map_or(value, |whole| vectors::math(
+            &mut self.b,
+            Math::Graft,
+            &[value, whole]
+        ))])
+    }
+
+    /// The double of which a value is the high word alone. Half of its tangent would be a rough one.
+    fn shortened(&self, value: Value) -> Option<Value> {
+        let from_bits = |value| match self.b.made_by(value) {
+            Some((Op::Cast(Cast::Bits), &[from])) => Some(from),
+            _ => None,
+        };
+        let Some((Op::Int(IntOp::And, _), &[bits, mask])) = self.b.made_by(from_bits(value)?) else {
+            return None;
+        };
+        let ty = self.b.ty(value);
+        let is_high_word = self.b.as_int(mask) == Some(-1 << 32) && ty.as_float() == Some(Float::Double);
+        from_bits(bits).filter(|&whole| is_high_word && self.b.ty(whole) == ty)
     }
 
     /// Which leaves of an aggregate an `extractvalue` or an `insertvalue` names.
