@@ -9,6 +9,9 @@ use crate::common::Project;
 /// A command that takes more processor time than this has hung.
 const SECONDS: u32 = 20;
 
+/// clang's exit code after a fatal error, which is how it refuses some invalid IR.
+const CLANG_GAVE_UP: i32 = 70;
+
 /// The seeds that `LLGRAD_SEEDS` names, or else the first few.
 pub fn seeds(quick: u64) -> Range<u64> {
     let Ok(text) = std::env::var("LLGRAD_SEEDS") else { return 0..quick };
@@ -39,12 +42,14 @@ impl Campaign {
             .project
             .shell(&format!("rm -f out.bc; ulimit -t {SECONDS}; ulimit -c 0; exec timeout 600 {command}"));
         let message = said.lines().find_map(|line| Some(line.split_once("error:")?.1));
+        // LLVM may stop at a processor that it does not know. Anything else is our misuse of it.
+        let is_misuse = said.contains("LLVM stopped") && !said.contains("not a recognized");
         let fault = match (output.status.code(), message) {
             (Some(0), _) => {
                 self.accepted += 1;
                 command.contains("out.bc").then(|| self.invalid_output()).flatten()
             }
-            (Some(1 | 2), Some(message)) if !said.contains("LLVM stopped") => {
+            (Some(1 | 2 | CLANG_GAVE_UP), Some(message)) if !is_misuse => {
                 let gist: String = message.split('`').step_by(2).collect::<Vec<_>>().join("_");
                 *self.refused.entry(gist.chars().take(60).collect()).or_default() += 1;
                 None

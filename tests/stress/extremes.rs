@@ -95,10 +95,9 @@ fn deep_and_long_code_is_differentiated() {
         ("switch", wide_switch(scaled(100))),
         ("type", passing(&format!("{}double{}", "{".repeat(scaled(1000)), "}".repeat(scaled(1000))))),
     ];
-    for (name, module) in modules {
-        assert!(is_differentiated(&mut campaign, name, &module), "{name}");
-    }
+    let done = modules.map(|(name, module)| is_differentiated(&mut campaign, name, &module));
     campaign.finish(1.0);
+    assert_eq!(done, [true; 6]);
 }
 
 #[test]
