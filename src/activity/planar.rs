@@ -79,9 +79,9 @@ impl Activity<'_> {
                 (Op::Store(_), &[to, value]) => (to, func.ty(value), true),
                 _ => continue,
             };
-            match points_to.of(id, address) {
-                &[only] if ty.is_float() => floats.insert(cells.at(only, 0)),
-                &[only] if ty.is_ptr() && is_store => pointers.insert(cells.at(only, 0)),
+            match *points_to.of(id, address) {
+                [only] if ty.is_float() => floats.insert(cells.at(only, 0)),
+                [only] if ty.is_ptr() && is_store => pointers.insert(cells.at(only, 0)),
                 _ => continue,
             };
         }
