@@ -3,6 +3,8 @@
 //! Models have scratch members and caches. Such memory gets a side shadow, looked up by address.
 //! Two constant pointers may be one, so a value that is stored through any may be read through all.
 
+use rustc_hash::FxHashSet;
+
 use super::graph::{Edge, Flow, Node};
 use super::{Activity, Planes, Shadow};
 use crate::analysis::boundary::Boundary;
@@ -75,6 +77,29 @@ impl Activity<'_> {
     pub(super) fn overlapping_planes(&self, object: Object) -> Planes {
         let overlaps = self.overlaps[object] != Overlap::Never;
         self.pools().into_iter().filter(|_| overlaps).map(|pool| self.live(pool)).collect()
+    }
+
+    /// Gives a shadow of its own to each allocation that would otherwise be written by address, since
+    /// what is left there would outlive it. Says whether any was new.
+    pub(super) fn keep_allocations_off_side(&mut self) -> bool {
+        let objects = &self.memory.points_to.objects;
+        let sided: FxHashSet<_> = objects.keys().filter(|&object| self.has_side_shadow(object)).collect();
+        let mut changed = false;
+        for (id, func, inst) in self.program.insts().filter(|_| !sided.is_empty()) {
+            let written = || self.memory.objects_of(id, func[inst].args[0]);
+            if matches!(func[inst].op, Op::Store(_) | Op::Copy { .. })
+                && written().any(|object| sided.contains(&object))
+            {
+                for object in
+                    written().filter(|&object| matches!(objects[object].origin, Origin::Allocated(..)))
+                {
+                    if self.shadows[object] == Shadow::None {
+                        (self.shadows[object], changed) = (Shadow::Private, true);
+                    }
+                }
+            }
+        }
+        changed
     }
 
     /// Whether an object's shadow is found by address where a pointer to it has no link. That

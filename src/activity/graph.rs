@@ -1,8 +1,7 @@
 //! How planes flow between the values and the cells of a program.
 
-use indexmap::IndexSet;
-
 use super::Planes;
+use crate::analysis::bytes::{has_mantissa, moved_arguments, moves_bytes};
 use crate::analysis::cells::{Cell, Touch};
 use crate::analysis::places::Memory;
 use crate::analysis::points_to::{PointsTo, is_distance};
@@ -41,88 +40,6 @@ pub struct Graph {
     first_cell: Node,
     leaving: Vec<Vec<u32>>,
     arriving: Vec<Vec<u32>>,
-}
-
-/// Whether an operation only moves whole bytes about, and so moves their derivatives likewise.
-pub fn moves_bytes(func: &Func, data: &InstData) -> bool {
-    /// The bytes that may be other than zero, one bit each.
-    fn occupied(func: &Func, value: Value, depth: u32) -> u64 {
-        let occupied = |func, value| occupied(func, value, depth - 1);
-        let all = |value| u64::MAX >> 64u64.saturating_sub(func.ty(value).element().size());
-        let bytes = |bits: Value| {
-            func.as_int(bits).filter(|bits| (0..512).contains(bits) && bits % 8 == 0).map(|bits| bits / 8)
-        };
-        let known = match (func.as_int(value), func.made_by(value).filter(|_| depth > 0)) {
-            (Some(number), _) => Some(
-                (0..64)
-                    .filter(|byte| number >> (byte * 8).min(63) & 0xff != 0)
-                    .fold(0, |set, byte| set | 1 << byte),
-            ),
-            (_, Some((Op::Cast(Cast::ZExt), &[narrow]))) => Some(all(narrow)),
-            (_, Some((Op::Int(IntOp::Shl, _), &[a, by]))) => bytes(by).map(|by| occupied(func, a) << by),
-            (_, Some((Op::Int(IntOp::LShr, _), &[a, by]))) => bytes(by).map(|by| all(a) >> by),
-            (_, Some((Op::Int(IntOp::And, _), &[_, mask]))) if func.as_int(mask).is_some() => {
-                Some(occupied(func, mask))
-            }
-            (_, Some((Op::Int(IntOp::Or, _), &[a, b]))) => Some(occupied(func, a) | occupied(func, b)),
-            (_, Some((Op::Select, &[_, a, b]))) => Some(occupied(func, a) | occupied(func, b)),
-            _ => None,
-        };
-        known.unwrap_or(u64::MAX) & all(value)
-    }
-    let constant = || func.as_int(data.args[1]);
-    match data.op {
-        Op::Cast(cast) => matches!(
-            cast,
-            Cast::Trunc | Cast::ZExt | Cast::PtrToInt | Cast::IntToPtr | Cast::Bits | Cast::AddrSpace
-        ),
-        Op::Int(IntOp::Shl | IntOp::LShr, _) => constant().is_some_and(|bits| bits % 8 == 0),
-        Op::Int(IntOp::And, _) => {
-            matches!(constant(), Some(0xffff_ffff | -0x1_0000_0000))
-        }
-        Op::Int(IntOp::Or, wrap) => {
-            let sides = [0, 1].map(|k| occupied(func, data.args[k], 10));
-            // Half a word that is put in beside the other, wherever that came from.
-            let is_low_half = |k: usize| {
-                sides[k] == 0xf && func.ty(data.args[k]) == Type::I64 && func.as_const(data.args[k]).is_none()
-            };
-            sides[0] & sides[1] == 0 || (wrap.contains(Wrap::DISJOINT) && (0..2).any(is_low_half))
-        }
-        Op::Select | Op::Freeze | Op::Extract | Op::Insert | Op::Shuffle(_) => true,
-        _ => false,
-    }
-}
-
-/// Whether an integer is the bits of a float.
-pub fn is_float_bits(func: &Func, value: Value) -> bool {
-    matches!(func.made_by(value), Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).is_float())
-}
-
-/// Whether an integer is computed from a float's mantissa, other than by dropping it at once.
-fn has_mantissa(func: &Func, value: Value) -> bool {
-    let (mut found, mut done) = (IndexSet::from([value]), 0);
-    while let Some(&value) = found.get_index(done) {
-        done += 1;
-        match func.made_by(value) {
-            Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).is_float() => return true,
-            Some((Op::Int(IntOp::LShr | IntOp::AShr, _), &[_, by]))
-                if func.as_int(by).is_some_and(|by| [20, 23, 31, 52, 63].contains(&by)) => {}
-            Some((Op::Int(IntOp::And, _), &[_, mask]))
-                if func.as_int(mask).is_some_and(|mask| mask.trailing_zeros() >= 20) => {}
-            Some((Op::Int(..) | Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt), args)) => found.extend(args),
-            _ => {}
-        }
-    }
-    false
-}
-
-/// The positions of the arguments whose bytes such an operation moves.
-pub fn moved_arguments(op: &Op) -> std::ops::Range<usize> {
-    match op {
-        Op::Select => 1..3,
-        Op::Insert | Op::Shuffle(_) | Op::Int(IntOp::Or, _) => 0..2,
-        _ => 0..1,
-    }
 }
 
 impl Graph {

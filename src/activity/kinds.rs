@@ -4,7 +4,8 @@
 //! by side, so each access to them must choose its plane.
 
 use super::Planes;
-use super::graph::{Direction, Edge, Flow, Graph, Node, moves_bytes};
+use super::graph::{Direction, Edge, Flow, Graph, Node};
+use crate::analysis::bytes::moves_bytes;
 use crate::analysis::cells::Touch;
 use crate::analysis::places::Memory;
 use crate::ir::*;

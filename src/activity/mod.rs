@@ -6,16 +6,17 @@
 
 mod constant;
 mod graph;
+mod integers;
 mod kinds;
 mod planar;
 mod planes;
+mod unknown;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
 use self::constant::Overlap;
 use self::graph::{Direction, Edge, Flow, Graph, Node};
-pub use self::graph::{is_float_bits, moved_arguments, moves_bytes};
 use self::kinds::Kinds;
 pub use self::planes::Planes;
 use crate::analysis::boundary::Boundary;
@@ -106,7 +107,7 @@ impl<'a> Activity<'a> {
         // A shadow makes the links to it live, and a cell with a live link needs a shadow.
         loop {
             let (sources, sinks) = self.links();
-            if !(self.spread(sources, sinks) | self.find_shadows()) {
+            if !(self.spread(sources, sinks) | self.find_shadows() || self.keep_allocations_off_side()) {
                 break;
             }
         }
@@ -122,35 +123,6 @@ impl<'a> Activity<'a> {
 
     pub fn of(&self, id: FuncId, value: Value) -> Planes {
         self.live(self.node(id, value))
-    }
-
-    /// The results of the integer operations that do more than move bytes.
-    fn integer_arithmetic(&self) -> impl Iterator<Item = Node> {
-        let computes = |func: &Func, data: &InstData| {
-            matches!(data.op, Op::Int(..) | Op::Cast(Cast::SExt) | Op::Opaque { effect: Effect::Pure, .. })
-                && !moves_bytes(func, data)
-        };
-        (self.program.insts().filter(move |&(_, func, inst)| computes(func, &func[inst]))).flat_map(
-            move |(id, func, inst)| func[inst].results.iter().map(move |&result| self.node(id, result)),
-        )
-    }
-
-    fn find_spoilt(&mut self) {
-        let mut spoilt = vec![Planes::empty(); self.graph.nodes()];
-        let sources = self.integer_arithmetic().map(|node| (node, self.live(node) & Planes::FLOATS));
-        let only_moves =
-            |edge: &Edge| if let Flow::Move(_) = edge.flow { edge.flow } else { Flow::Move(Planes::empty()) };
-        self.graph.spread(&mut spoilt, sources, &[Direction::Forward], only_moves);
-        self.spoilt = spoilt;
-    }
-
-    pub fn may_be_spoilt(&self, id: FuncId, value: Value) -> bool {
-        self.spoilt.get(self.node(id, value)).is_some_and(|planes| !planes.is_empty())
-    }
-
-    /// Whether a value may come from an address, wanted or not.
-    pub fn may_be_link(&self, id: FuncId, value: Value) -> bool {
-        self.varied[self.node(id, value)].has_link()
     }
 
     /// The layers that hold any of some planes.
@@ -280,18 +252,7 @@ impl<'a> Activity<'a> {
                     SymbolKind::Variable { .. } => Shadow::Private,
                     _ => continue,
                 },
-                Origin::Argument(_) | Origin::Behind(..) => Shadow::Side,
-                // An address from a library is seldom where floats go, but may be taken for one.
-                Origin::World
-                    if self
-                        .memory
-                        .cells
-                        .of(object)
-                        .any(|cell| self.live(self.graph.cell(cell)).has_floats()) =>
-                {
-                    Shadow::Side
-                }
-                Origin::World => continue,
+                Origin::Argument(_) | Origin::Behind(..) | Origin::World => Shadow::Side,
             };
             changed |= std::mem::replace(&mut self.shadows[object], shadow) != shadow;
         }
@@ -357,31 +318,6 @@ impl<'a> Activity<'a> {
         let is_behind =
             |object: Object| matches!(self.memory.points_to.objects[object].origin, Origin::Behind(..));
         self.memory.objects_of(id, value).any(|object| !self.is_linked(object) || is_behind(object))
-    }
-
-    /// If derivatives pass through unknown code, finds the call that is given them or else the first.
-    fn blame_unknown_code(&self) -> Option<Refusal> {
-        if !self.live(self.graph.world(self.memory)).has_floats() {
-            return None;
-        }
-        let is_varied = |node: Node| self.varied[node].has_floats();
-        let mut calls: Vec<_> = (self.program.insts())
-            .filter_map(|(id, func, inst)| match func[inst].op {
-                Op::Opaque { handle, effect: Effect::Unknown } => Some((id, inst, handle)),
-                _ => None,
-            })
-            .collect();
-        calls.sort_by_cached_key(|&(id, inst, _)| {
-            let (data, points_to) = (&self.program.funcs[id][inst], &self.memory.points_to);
-            let reached =
-                points_to.reachable(data.args.iter().flat_map(|&arg| self.memory.objects_of(id, arg)));
-            let gives = data.results.iter().any(|&value| self.useful[self.node(id, value)].has_floats());
-            let takes = data.args.iter().any(|&arg| is_varied(self.node(id, arg)));
-            let reaches = reached.into_iter().any(|object| self.is_linked(object));
-            (!(takes || reaches), !gives)
-        });
-        let (id, inst, handle) = *calls.first()?;
-        Some(self.refuse(self.program.obstacles[&handle].clone(), (id, inst)))
     }
 
     pub fn refuse(&self, reason: Reason, (id, inst): (FuncId, Inst)) -> Refusal {

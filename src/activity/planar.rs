@@ -22,11 +22,12 @@ struct Stretch {
     planes: Planes,
     /// Whether they may be in a shadow of the caller's.
     public: bool,
-    written: bool,
+    /// For a write, the planes that it may bring.
+    written: Option<Planes>,
 }
 
 impl Activity<'_> {
-    fn stretch(&self, (id, inst): (FuncId, Inst), cells: Vec<Cell>, written: bool) -> Stretch {
+    fn stretch(&self, (id, inst): (FuncId, Inst), cells: Vec<Cell>, written: Option<Planes>) -> Stretch {
         let mut objects: Vec<_> = cells.iter().map(|&cell| self.memory.cells.owners[cell]).collect();
         objects.dedup();
         let planes = cells.into_iter().map(|cell| self.held(cell, id, inst)).collect();
@@ -45,19 +46,28 @@ impl Activity<'_> {
         let (cells, mut all) = (&self.memory.cells, Vec::new());
         for (id, func, inst) in self.program.insts() {
             let Some(touch) = Touch::of(&self.memory.points_to, id, func, inst) else { continue };
-            let is_load = matches!(func[inst].op, Op::Load(_));
-            let mut add = |pointers: &[Pointer], written| {
-                if matches!(func[inst].op, Op::Load(_) | Op::Store(_)) || !self.is_written_by_field(&touch) {
-                    return all.push(self.stretch((id, inst), cells.touched(&touch, pointers), written));
+            let (data, site) = (&func[inst], (id, inst));
+            match data.op {
+                Op::Load(_) if self.of(id, data.results[0]).is_empty() => {}
+                Op::Load(_) | Op::Store(_) => {
+                    let stored = data.args.get(1).map(|&value| self.of(id, value));
+                    all.push(self.stretch(site, cells.touched(&touch, &touch.at), stored));
                 }
-                for piece in cells.pieces(&touch) {
-                    let at = pointers.iter().map(|&pointer| cells.at(pointer, piece.start));
-                    all.push(self.stretch((id, inst), at.collect(), written));
+                _ => {
+                    let mut add = |cells_at: &dyn Fn(&[Pointer]) -> Vec<Cell>| {
+                        let source = self.stretch(site, cells_at(&touch.source), None);
+                        all.extend([self.stretch(site, cells_at(&touch.at), Some(source.planes)), source]);
+                    };
+                    if !self.is_written_by_field(&touch) {
+                        add(&|pointers| cells.touched(&touch, pointers));
+                        continue;
+                    }
+                    for piece in cells.pieces(&touch) {
+                        add(&|pointers| {
+                            pointers.iter().map(|&pointer| cells.at(pointer, piece.start)).collect()
+                        });
+                    }
                 }
-            };
-            if !is_load || !self.of(id, func[inst].results[0]).is_empty() {
-                add(&touch.at, !is_load);
-                add(&touch.source, false);
             }
         }
         all
@@ -65,7 +75,9 @@ impl Activity<'_> {
 
     /// Whether a write may be of a link or of a float, in a shadow that the caller can reach.
     pub(super) fn has_unclear_write(&self) -> bool {
-        self.stretches().iter().any(|stretch| stretch.written && stretch.public && stretch.planes.is_mixed())
+        self.stretches()
+            .iter()
+            .any(|stretch| stretch.written.is_some() && stretch.public && stretch.planes.is_mixed())
     }
 
     /// The caller's objects that seem to get no new pointers: no store certainly puts one there, or
@@ -114,10 +126,14 @@ impl Activity<'_> {
     /// kind of float.
     pub(super) fn separate_planes(&mut self, mode: Mode) {
         let (stretches, reverse) = (self.stretches(), mode == Mode::Reverse);
-        let is_torn = |stretch: &Stretch| reverse && stretch.written && stretch.planes.has_several_floats();
+        let is_torn =
+            |stretch: &Stretch| reverse && stretch.written.is_some() && stretch.planes.has_several_floats();
         // One tangent for all kinds, with a test wherever two meet, is all that can be done there.
-        let is_callers = |stretch: &Stretch| stretch.public && stretch.objects.len() == 1;
-        if self.sealed.is_empty() && stretches.iter().any(|stretch| is_torn(stretch) && is_callers(stretch)) {
+        let tears_callers = |stretch: &Stretch| {
+            let brought = stretch.planes & stretch.written.unwrap_or_default();
+            stretch.public && stretch.objects.len() == 1 && brought.has_several_floats()
+        };
+        if self.sealed.is_empty() && stretches.iter().any(|stretch| reverse && tears_callers(stretch)) {
             return;
         }
         // A seed may be read as a link, or arithmetic may change a link and a tangent differently.
@@ -127,7 +143,7 @@ impl Activity<'_> {
                     .integer_arithmetic()
                     .any(|node| self.live(node).has_floats() && self.varied[node].has_link());
         let needs_planes = |stretch: &&Stretch| {
-            is_torn(stretch) || (confuses_links && stretch.written && stretch.planes.is_mixed())
+            is_torn(stretch) || (confuses_links && stretch.written.is_some() && stretch.planes.is_mixed())
         };
         let mut planar = if reverse { self.freed_with_seeds() } else { Vec::new() };
         planar.extend(stretches.iter().filter(needs_planes).flat_map(|stretch| &stretch.objects));

@@ -2,6 +2,7 @@
 
 pub mod affine;
 pub mod boundary;
+pub mod bytes;
 pub mod calls;
 pub mod cells;
 pub mod congruence;

@@ -61,3 +61,13 @@ pub fn reveal_equalities(module: Mod) {
         }
     }
 }
+
+/// Puts a `freeze` between a float and an address made of its bits. At `-O0`, LLVM 22's code
+/// generator otherwise takes the float's register for the address.
+pub fn shield_address(module: Mod, inst: Val) {
+    if inst.opcode() == Some(Opcode::LLVMIntToPtr) && inst.operand(0).opcode() == Some(Opcode::LLVMBitCast) {
+        let emit = Emitter::new(module);
+        emit.before(inst);
+        inst.set_operand(0, Val(unsafe { LLVMBuildFreeze(emit.raw, inst.operand(0).0, NO_NAME) }));
+    }
+}

@@ -225,6 +225,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             if inst.is_call() {
                 inst.remove_string_attribute(VECTOR_VARIANTS);
             }
+            pseudo::shield_address(self.raw(), inst);
         }
         Ok(())
     }

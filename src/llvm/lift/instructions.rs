@@ -5,6 +5,7 @@ use smallvec::smallvec;
 
 use super::constants::address_terms;
 use super::{Lifted, Lifter, vectors};
+use crate::analysis::bytes::is_high_half;
 use crate::ir::*;
 use crate::llvm::bridge::{self, CASTS, FLOAT_OPS, INT_OPS, data_operands};
 use crate::llvm::raw::{Opcode, Ty, Val};
@@ -157,7 +158,7 @@ impl Lifter<'_, '_, '_> {
         ))])
     }
 
-    /// The double of which a value is the high word alone. Half of its tangent would be a rough one.
+    /// The float of which a value is the high half alone. Half of its tangent would be a rough one.
     fn shortened(&self, value: Value) -> Option<Value> {
         let from_bits = |value| match self.b.made_by(value) {
             Some((Op::Cast(Cast::Bits), &[from])) => Some(from),
@@ -167,7 +168,7 @@ impl Lifter<'_, '_, '_> {
             return None;
         };
         let ty = self.b.ty(value);
-        let is_high_word = self.b.as_int(mask) == Some(-1 << 32) && ty.as_float() == Some(Float::Double);
+        let is_high_word = is_high_half(&self.b, mask) && ty.is_float() && ty.as_ints() == self.b.ty(mask);
         from_bits(bits).filter(|&whole| is_high_word && self.b.ty(whole) == ty)
     }
 

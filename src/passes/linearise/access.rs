@@ -116,14 +116,29 @@ impl Lineariser<'_, '_> {
         if unclear && !self.activity.is_separated { Err(Reason::UnknownLayout) } else { Ok(()) }
     }
 
-    /// Whether a write to a plain shadow cannot tell which plane it overwrites.
-    pub(super) fn is_unclear(&self, held: Held, space: Space) -> bool {
-        let torn = self.activity.is_separated && held.planes.has_several_floats();
-        self.mode == Mode::Reverse && space == Space::Plain && (torn || held.public && held.planes.is_mixed())
+    /// Whether the tangents of several layers would be written to the same bytes.
+    fn is_torn(&self, held: Held, space: Space) -> bool {
+        space == Space::Plain && self.activity.layers_of(held.planes).count() > 1
+    }
+
+    /// Whether a write cannot tell which plane it overwrites.
+    fn is_unclear(&self, held: Held, space: Space) -> bool {
+        self.is_torn(held, space) || (self.mode == Mode::Reverse && held.public && held.planes.is_mixed())
     }
 
     /// Chooses the planes that a write overwrites. If it cannot, the program stops on getting there.
-    pub(super) fn settle(&mut self, touch: &Touch, held: Held, space: Space) -> Done<Held> {
+    pub(super) fn settle(
+        &mut self,
+        touch: &Touch,
+        mut held: Held,
+        space: Space,
+        brought: Planes,
+    ) -> Done<Held> {
+        // To clear the floats of one kind is to clear those of any.
+        if self.is_torn(held, space) {
+            let first = self.activity.layers_of(held.planes).next().unwrap_or_default();
+            held.planes = (held.planes - Planes::FLOATS) | (held.planes & brought & Planes::FLOATS).or(first);
+        }
         let floats = Held { planes: held.planes - Planes::LINK, ..held };
         match self.is_unclear(held, space) {
             false => Ok(held),
@@ -215,7 +230,7 @@ impl Lineariser<'_, '_> {
             let bits = as_bits(self);
             self.forbid_addresses(bits);
         }
-        let held = self.settle(touch, held, to.space)?;
+        let held = self.settle(touch, held, to.space, self.activity.of(self.id, value))?;
         let mut link = held.is_linked().then(|| match () {
             _ if held.mirrors() && ty.is_int() => self.as_address(link, value),
             _ if held.planes.has_floats() => as_bits(self),

@@ -169,7 +169,8 @@ impl Lineariser<'_, '_> {
             let links = self.plane(from, None, start);
             self.for_each_link(bulk, links, bytes, |this, link, _| this.forbid_addresses(link));
         }
-        let run = &Run { to: self.settle(bulk.touch, run.to, bulk.to.space)?, ..run.clone() };
+        let run =
+            &Run { to: self.settle(bulk.touch, run.to, bulk.to.space, run.from.planes)?, ..run.clone() };
         let layers: Vec<_> = self.activity.layers_of(run.to.planes).map(Some).collect();
         // In forward mode one copy moves every plane of a plain shadow.
         let at_once = self.mode == Mode::Forward && bulk.to.space == Space::Plain;

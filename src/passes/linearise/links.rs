@@ -4,7 +4,7 @@
 //! In a pointer its link is the pointer itself, which stays true under address arithmetic.
 
 use super::Lineariser;
-use crate::activity::{moved_arguments, moves_bytes};
+use crate::analysis::bytes::{moved_arguments, moves_bytes};
 use crate::ir::*;
 
 impl Lineariser<'_, '_> {

@@ -55,7 +55,7 @@ struct Lineariser<'a, 'f> {
     links: FxHashMap<Value, Value>,
     tangents: Layered<Value>,
     /// The values that are cut into pieces smaller than their floats, and their tangents as bytes.
-    cut_up: FxHashSet<Value>,
+    cut_up: FxHashMap<Value, u32>,
     as_bytes: Layered<Value>,
     made_floats: FxHashSet<Value>,
     roundings: FxHashMap<Value, f64>,

@@ -1,22 +1,30 @@
 //! The tangents of computed values.
 
+use num_integer::gcd;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Done, Lineariser};
-use crate::activity::{Planes, is_float_bits, moved_arguments, moves_bytes};
+use crate::activity::Planes;
+use crate::analysis::bytes::{cut_at, is_float_bits, moved_arguments, moves_bytes};
 use crate::ir::*;
 use crate::refusal::Reason;
 use crate::request::Mode;
 use crate::rules::maths::partials;
 
-fn cuts(func: &Func, data: &InstData) -> bool {
-    matches!(data.op, Op::Cast(Cast::Trunc) | Op::Int(IntOp::LShr | IntOp::Shl | IntOp::And, _))
-        && moves_bytes(func, data)
+/// Whether a cut at some bit falls inside a float.
+fn splits(role: Role, bit: u32) -> bool {
+    role.lanes().is_some_and(|kind| !bit.is_multiple_of(kind.bits()))
 }
 
-/// The integers of which only some bytes are taken.
-pub fn cut_up(func: &Func) -> FxHashSet<Value> {
-    func.walk().into_iter().filter(|&inst| cuts(func, &func[inst])).map(|inst| func[inst].args[0]).collect()
+/// The integers of which only some bytes are taken, each with a number of bits that divides every cut.
+pub fn cut_up(func: &Func) -> FxHashMap<Value, u32> {
+    let mut grains = FxHashMap::default();
+    for data in func.walk().into_iter().map(|inst| &func[inst]) {
+        if let Some(bit) = cut_at(func, data) {
+            grains.entry(data.args[0]).and_modify(|grain| *grain = gcd(*grain, bit)).or_insert(bit);
+        }
+    }
+    grains
 }
 
 /// The results of rounding a float to a whole number, as in `(x + 2^52) - 2^52`, each with the size
@@ -96,7 +104,7 @@ impl Lineariser<'_, '_> {
         }
         self.tangents.insert((value, layer), tangent);
         // The adjoints of the pieces of one float must be joined as bytes before they are added as a float.
-        if self.cut_up.contains(&value) && self.b[tangent].role.lanes().is_some_and(|kind| kind.bits() > 32) {
+        if self.cut_up.get(&value).is_some_and(|&grain| splits(self.b[tangent].role, grain)) {
             let bytes = self.b.value(Op::Freeze, &[tangent], self.b.ty(tangent));
             self.b[bytes].role = Role::Linear(None);
             self.as_bytes.insert((value, layer), bytes);
@@ -136,14 +144,19 @@ impl Lineariser<'_, '_> {
             _ if moves_bytes(self.source, data) => {
                 let mut args = data.args.clone();
                 for k in moved_arguments(&data.op) {
-                    let bytes =
-                        self.as_bytes.get(&(args[k], layer)).copied().filter(|_| cuts(self.source, data));
+                    let bytes = self
+                        .as_bytes
+                        .get(&(args[k], layer))
+                        .copied()
+                        .filter(|_| cut_at(self.source, data).is_some());
                     args[k] = bytes.unwrap_or_else(|| self.tangent_or_zero(args[k], layer));
                 }
                 let op =
                     if let Op::Int(op, _) = data.op { Op::Int(op, Wrap::empty()) } else { data.op.clone() };
                 tangent = self.b.value(op, &args, ty);
-                self.b[tangent].role = role;
+                let is_askew = matches!(data.op, Op::Int(IntOp::LShr, _))
+                    && cut_at(self.source, data).is_some_and(|bit| splits(role, bit));
+                self.b[tangent].role = if is_askew { Role::Linear(None) } else { role };
                 if data.op == Op::Select {
                     self.select_mantissas(data, result, layer);
                 }

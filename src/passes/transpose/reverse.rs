@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::tape::Cursor;
 use super::{Context, order};
+use crate::analysis::bytes::are_apart;
 use crate::ir::*;
 use crate::tbr::Key;
 
@@ -85,10 +86,13 @@ impl<'a, 'f> Reverse<'a, 'f> {
     /// Adds to the adjoint of a linear value.
     pub fn add(&mut self, value: Value, addend: Value) {
         if self.source.as_const(value).is_none() && !self.b.is_zero(addend) {
-            let sum = self
-                .adjoints
-                .get(&value)
-                .map_or(addend, |&so_far| self.b.add(so_far, addend, self.source[value].role.lanes()));
+            let sum = match self.adjoints.get(&value) {
+                None => addend,
+                Some(&so_far) if are_apart(&self.b, so_far, addend) => {
+                    self.b.wrapping(IntOp::Or, so_far, addend)
+                }
+                Some(&so_far) => self.b.add(so_far, addend, self.source[value].role.lanes()),
+            };
             self.adjoints.insert(value, sum);
         }
     }
