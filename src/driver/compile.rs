@@ -7,9 +7,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use inkwell::module::Module;
-use llgrad::llvm::{self, file, requests};
+use llgrad::llvm::{self, file, gaps, requests};
 use llgrad::options::Options;
-use llgrad::refusal::Refusal;
+use llgrad::refusal::{Reason, Refusal};
 
 use super::Build;
 use super::job::Job;
@@ -73,11 +73,8 @@ impl<'a> Compilation<'a> {
         let carries_unit = self.carries_unit(&module);
         let mut pending = false;
         if requests::present(&module) {
-            let requests = requests::collect(&module)?;
-            pending = carries_unit && !llvm::missing_bodies(&module, &requests).is_empty();
+            pending = !self.resolve(&module, carries_unit, build)?;
             if !pending {
-                let options = Options { optimiser_follows: optimises(&self.flags), ..build.options.clone() };
-                llvm::define(&module, &requests, &options)?;
                 std::fs::write(&raw, file::bitcode(&module))?;
             }
         }
@@ -90,6 +87,20 @@ impl<'a> Compilation<'a> {
             Unit { recipe, bitcode: &bitcode }.embed(self.output, build)?;
         }
         Ok(())
+    }
+
+    /// Defines the derivatives, unless they `can_wait` for a link that may bring what they lack.
+    /// Says whether it did.
+    fn resolve(&self, module: &Module, can_wait: bool, build: &Build) -> Result<bool> {
+        let requests = requests::collect(module)?;
+        if can_wait && !gaps::missing_bodies(module, &requests).iter().all(|name| gaps::is_reserved(name)) {
+            return Ok(false);
+        }
+        let options = Options { optimiser_follows: optimises(&self.flags), ..build.options.clone() };
+        match llvm::define(module, &requests, &options) {
+            Err(Refusal { reason: Reason::NoBody { .. }, .. }) if can_wait => Ok(false),
+            outcome => Ok(outcome.map(|()| true)?),
+        }
     }
 
     fn step(&self, extra: &[&str], language: &str, input: &str, output: &str, build: &Build) -> Result<()> {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context as _, Result};
 use inkwell::context::Context;
 use inkwell::module::Module;
-use llgrad::llvm::{self, file, requests};
+use llgrad::llvm::{self, file, gaps, requests};
 use llgrad::options::Options;
 
 use super::inputs::{self, Input, Selection};
@@ -56,7 +56,7 @@ fn resolve(args: &[String], inputs: &[Input], build: &Build) -> Result<Vec<Strin
         let Some(module) = merge(&context, &units)? else { return Ok(args.to_vec()) };
         let requests = requests::collect(&module)?;
 
-        let missing = llvm::missing_bodies(&module, &requests);
+        let missing = gaps::missing_bodies(&module, &requests);
         let definers = missing.iter().filter_map(|symbol| selection.require(symbol));
         needed.extend(definers.filter(|&index| inputs[index].unit().is_some()));
         needed.extend(selection.pending());

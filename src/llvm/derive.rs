@@ -4,7 +4,6 @@ use indexmap::IndexSet;
 use inkwell::module::Module;
 
 use super::doubts::hidden_float;
-use super::library::models;
 use super::lift::{Lift, Strangers, lift};
 use super::lower::lower;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};
@@ -152,25 +151,4 @@ fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {
         primal_result: request.primal_result,
         on_gpu: module.is_gpu(),
     }
-}
-
-/// The symbols that the requests' targets reach, that the module only declares, and that are not
-/// known library functions. Another object file may define them.
-pub fn missing_bodies(module: &Module, requests: &[Request]) -> Vec<String> {
-    let targets = requests.iter().filter_map(|request| Mod::of(module).function(&request.target));
-    let reached = reachable(Mod::of(module), targets, Pointers::Any);
-    let modelled: Vec<_> = models(module, &reached).into_iter().flat_map(|(_, modelled)| modelled).collect();
-    let missing = reached
-        .into_iter()
-        .filter(|global| global.is_function() && global.is_declaration())
-        .filter(|function| {
-            let known = function.name().starts_with("llvm.") || library::lookup(&function.name()).is_some();
-            !(known || function.has_attribute(Slot::Function, "noreturn") || modelled.contains(function))
-        });
-    let is_runtime =
-        |name: &str| ["__cxa_", "__gxx_", "_Unwind_"].iter().any(|prefix| name.starts_with(prefix));
-    missing
-        .map(Val::name)
-        .filter(|name| !is_runtime(name) && requests.iter().all(|request| request.name != *name))
-        .collect()
 }

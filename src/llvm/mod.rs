@@ -8,6 +8,7 @@ mod derive;
 mod doubts;
 pub mod emit;
 pub mod file;
+pub mod gaps;
 mod labels;
 mod library;
 mod lift;
@@ -24,4 +25,4 @@ pub mod thunk;
 mod unwieldy;
 mod workshop;
 
-pub use derive::{define, define_with, missing_bodies};
+pub use derive::{define, define_with};

@@ -4,7 +4,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use super::bridge::is_assembly;
-use super::raw::{Mod, Opcode, Slot, Val};
+use super::lift::Cfg;
+use super::raw::{Block, Mod, Opcode, Slot, Val};
 use crate::rules::library;
 
 /// Whether a global's address goes anywhere but straight into calls of it, and loads and stores.
@@ -56,19 +57,37 @@ pub enum Pointers {
 /// The functions and variables that some globals refer to, directly or not, themselves included.
 /// The body of a function that never returns is of no concern to a derivative.
 pub fn reachable(module: Mod, roots: impl IntoIterator<Item = Val>, pointers: Pointers) -> Vec<Val> {
+    search(module, roots, pointers, |function| function.blocks().collect(), |_| true)
+}
+
+/// The functions that the warm code of some functions may call, directly or not, themselves included.
+/// An entry of a table, such as a virtual method, counts only if there is a call of its type.
+pub fn callable(module: Mod, roots: impl IntoIterator<Item = Val>) -> Vec<Val> {
+    search(module, roots, Pointers::Any, |function| Cfg::new(function).blocks, |named| !named.is_variable())
+}
+
+/// Reads these `blocks` of each function, and goes on to the constants that it is to `follow`.
+fn search(
+    module: Mod,
+    roots: impl IntoIterator<Item = Val>,
+    pointers: Pointers,
+    blocks: fn(Val) -> Vec<Block>,
+    follow: fn(Val) -> bool,
+) -> Vec<Val> {
+    let named = |user: Val| user.operands().filter(move |&operand| operand.is_constant() && follow(operand));
     let (mut found, mut done) = (IndexSet::<Val>::from_iter(roots), 0);
     let mut called_types = FxHashSet::default();
     while let Some(&constant) = found.get_index(done) {
         done += 1;
         if !constant.is_function() {
-            found.extend(constant.operands().filter(|operand| operand.is_constant()));
+            found.extend(named(constant));
             continue;
         }
-        if constant.has_attribute(Slot::Function, "noreturn") {
+        if constant.is_declaration() || constant.has_attribute(Slot::Function, "noreturn") {
             continue;
         }
-        for inst in constant.instructions() {
-            found.extend(inst.operands().filter(|operand| operand.is_constant()));
+        for inst in blocks(constant).into_iter().flat_map(Block::instructions) {
+            found.extend(named(inst));
             let indirect = inst.is_call() && !inst.callee().is_constant() && !is_assembly(inst.callee());
             if indirect && pointers == Pointers::Any && called_types.insert(inst.called_type()) {
                 found.extend(module.functions().filter(|&function| {

@@ -94,3 +94,38 @@ fn serves_as_the_compiler_of_make() {
     project.write("Makefile", "main: main.o outer.o inner.o bystander.o\n");
     assert_eq!(project.run("make -s -j4 CC='llgrad cc' CFLAGS=-O2; ./main"), EXPECTED);
 }
+
+#[test]
+fn cold_code_and_the_standard_library_do_not_wait_for_the_link() {
+    let main = r#"#include <iostream>
+        #include <stdexcept>
+        #include <vector>
+        double __enzyme_autodiff(void *, ...);
+        const char *describe(double);
+        struct Negative : std::domain_error { using domain_error::domain_error; };
+        double f(double x) {
+          if (x < 0) throw Negative(describe(x));
+          std::vector<double> v(3, x);
+          std::cout.flush();
+          return v.at(1) * v.at(2);
+        }
+        int main() { std::cout << __enzyme_autodiff((void *)f, 3.0); }"#;
+    let project = Project::new(&[("main.cpp", main), ("text.cpp", "auto describe(double) { return \"\"; }")]);
+    for level in ["-O0", "-O2"] {
+        let script = format!("llgrad c++ {level} -c main.cpp; clang++-22 main.o text.cpp; ./a.out");
+        assert_eq!(project.run(&script), "6", "{level}");
+    }
+}
+
+#[test]
+fn a_standard_template_may_be_instantiated_in_another_file() {
+    let main = r#"#include <cstdio>
+        #include <functional>
+        extern template struct std::multiplies<double>;
+        double __enzyme_autodiff(void *, ...);
+        double f(double x) { return std::multiplies<double>()(x, x); }
+        int main() { std::printf("%g", __enzyme_autodiff((void *)f, 3.0)); }"#;
+    let instance = "#include <functional>\ntemplate struct std::multiplies<double>;";
+    let project = Project::new(&[("main.cpp", main), ("instance.cpp", instance)]);
+    assert_eq!(project.run("llgrad c++ main.cpp instance.cpp; ./a.out"), "6");
+}

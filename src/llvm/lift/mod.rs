@@ -17,7 +17,7 @@ mod x86;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use self::cfg::Cfg;
+pub use self::cfg::Cfg;
 pub use self::indirect::Strangers;
 use self::indirect::{Callees, Site};
 use super::bridge::{Bridge, Foreign, lift_type};
