@@ -9,11 +9,11 @@ use anyhow::Result;
 use inkwell::module::Module;
 use llgrad::llvm::{self, file, gaps, requests};
 use llgrad::options::Options;
-use llgrad::refusal::{Reason, Refusal};
+use llgrad::refusal::Refusal;
 
 use super::Build;
 use super::job::Job;
-use super::unit::{Recipe, Unit};
+use super::unit::{Needs, Recipe, Unit};
 
 const EMIT_OBJECT: &str = "-emit-obj";
 const ACTIONS: [&str; 4] = [EMIT_OBJECT, "-S", "-emit-llvm", "-emit-llvm-bc"];
@@ -71,36 +71,39 @@ impl<'a> Compilation<'a> {
         let (context, bitcode) = (file::context(), std::fs::read(&raw)?);
         let module = file::parse(&context, &bitcode, self.input)?;
         let carries_unit = self.carries_unit(&module);
-        let mut pending = false;
+        let stored_functions = gaps::stored_functions(&module);
+        let mut needs = Needs::default();
         if requests::present(&module) {
-            pending = !self.resolve(&module, carries_unit, build)?;
-            if !pending {
+            needs = self.resolve(&module, carries_unit, build)?;
+            if !needs.pending {
                 std::fs::write(&raw, file::bitcode(&module))?;
             }
         }
 
         // The link replaces a pending unit's code, so that gets no effort.
-        let effort = if pending { &["-O0", "-w"][..] } else { &[] };
+        let effort = if needs.pending { &["-O0", "-w"][..] } else { &[] };
         self.step(&[&[self.action], effort].concat(), "ir", &raw, self.output, build)?;
         if carries_unit {
-            let recipe = Recipe { pending, flags: self.flags.clone(), options: build.options.clone() };
+            let recipe =
+                Recipe { needs, stored_functions, flags: self.flags.clone(), options: build.options.clone() };
             Unit { recipe, bitcode: &bitcode }.embed(self.output, build)?;
         }
         Ok(())
     }
 
     /// Defines the derivatives, unless they `can_wait` for a link that may bring what they lack.
-    /// Says whether it did.
-    fn resolve(&self, module: &Module, can_wait: bool, build: &Build) -> Result<bool> {
+    fn resolve(&self, module: &Module, can_wait: bool, build: &Build) -> Result<Needs> {
         let requests = requests::collect(module)?;
         if can_wait && !gaps::missing_bodies(module, &requests).iter().all(|name| gaps::is_reserved(name)) {
-            return Ok(false);
+            return Ok(Needs { pending: true, ..Needs::default() });
         }
         let options = Options { optimiser_follows: optimises(&self.flags), ..build.options.clone() };
-        match llvm::define(module, &requests, &options) {
-            Err(Refusal { reason: Reason::NoBody { .. }, .. }) if can_wait => Ok(false),
-            outcome => Ok(outcome.map(|()| true)?),
+        let attempt = llvm::attempt(module, &requests, &options);
+        let pending = can_wait && attempt.lacks_code();
+        if !pending {
+            attempt.outcome?;
         }
+        Ok(Needs { pending, open_calls: attempt.open_calls })
     }
 
     fn step(&self, extra: &[&str], language: &str, input: &str, output: &str, build: &Build) -> Result<()> {
@@ -126,9 +129,9 @@ pub fn optimises(flags: &[String]) -> bool {
         && !flags.iter().any(|flag| flag == "-disable-llvm-passes")
 }
 
-/// Compiles a module to a native object, under the flags of an earlier compilation.
-pub fn again(recipe: &Recipe, module: &Module, build: &Build) -> Result<String> {
-    let input = build.scratch.write("linked.bc", &file::bitcode(module))?;
+/// Compiles bitcode to a native object, under the flags of an earlier compilation.
+pub fn again(recipe: &Recipe, bitcode: &[u8], build: &Build) -> Result<String> {
+    let input = build.scratch.write("linked.bc", bitcode)?;
     let output = build.scratch.path("linked.o");
     let flags = recipe.flags.iter().filter(|flag| !flag.starts_with("-flto") && *flag != "-ffat-lto-objects");
     let mut clang = build.clang.sibling("clang")?;

@@ -39,10 +39,6 @@ impl<'a> Input<'a> {
         Unit::of(&self.object()?).is_err().then_some(&self.file.path)
     }
 
-    pub fn is_pending(&self) -> bool {
-        self.unit().is_some_and(|unit| unit.recipe.pending)
-    }
-
     fn symbols(&self, wanted: impl Fn(&object::Symbol) -> bool) -> Vec<(&str, bool)> {
         let Some(object) = self.object() else { return Vec::new() };
         let symbols = object.symbols().filter(|symbol| symbol.is_global() && wanted(symbol));
@@ -51,6 +47,7 @@ impl<'a> Input<'a> {
 }
 
 /// The inputs that are part of the link, by index.
+#[derive(Clone)]
 pub struct Selection<'a> {
     inputs: &'a [Input<'a>],
     linked: BTreeSet<usize>,
@@ -73,9 +70,8 @@ impl<'a> Selection<'a> {
         selection
     }
 
-    /// The linked inputs whose requests wait for the link.
-    pub fn pending(&self) -> impl Iterator<Item = usize> {
-        self.linked.iter().copied().filter(|&index| self.inputs[index].is_pending())
+    pub fn linked(&self) -> impl Iterator<Item = usize> {
+        self.linked.iter().copied()
     }
 
     /// The input whose definition of a symbol counts. It becomes part of the link.

@@ -9,6 +9,7 @@ mod headers;
 mod inputs;
 mod job;
 mod link;
+mod merge;
 mod process;
 mod search;
 mod unit;

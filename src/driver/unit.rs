@@ -4,6 +4,7 @@
 //! bitcode. It is marked so that linkers leave it out.
 
 use anyhow::Result;
+use llgrad::llvm::gaps::Signatures;
 use llgrad::options::Options;
 use object::{Object, ObjectSection};
 use serde::de::DeserializeOwned;
@@ -19,14 +20,31 @@ pub struct Unit<'a> {
     pub bitcode: &'a [u8],
 }
 
-/// How to compile a unit again.
+/// When and how to compile a unit again.
 #[derive(Serialize, Deserialize)]
 pub struct Recipe {
-    /// Whether the unit has requests that wait for the link. Its native code then only holds its place.
-    pub pending: bool,
+    pub needs: Needs,
+    /// The functions whose addresses the unit takes, which the open calls of others may reach.
+    pub stored_functions: Signatures,
     /// For `clang -cc1`, without action, input and output.
     pub flags: Vec<String>,
     pub options: Options,
+}
+
+/// What the requests of a unit ask of the link.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Needs {
+    /// Whether they wait for it. The unit's native code then only holds its place.
+    pub pending: bool,
+    /// Their calls through pointers that may lead to other units. If the requests do not wait, the
+    /// native code works until one does.
+    pub open_calls: Signatures,
+}
+
+impl Needs {
+    pub fn any(&self) -> bool {
+        self.pending || !self.open_calls.is_empty()
+    }
 }
 
 /// A section that fails its checksum, or that another version of llgrad wrote.

@@ -4,7 +4,8 @@ use indexmap::IndexSet;
 use inkwell::module::Module;
 
 use super::doubts::hidden_float;
-use super::lift::{Lift, Strangers, lift};
+use super::gaps::{Attempt, Signatures};
+use super::lift::{Lift, Strangers, lift, stranger_obstacle};
 use super::lower::lower;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};
 use super::reach::{Pointers, reachable};
@@ -18,11 +19,19 @@ use crate::refusal::{Location, Reason, Refusal, demangle};
 use crate::request::{Malformed, Request};
 use crate::rules::library;
 
+type Transform<'t> = dyn FnMut(Program, &Boundary, Purpose) -> Result<Program, Refusal> + 't;
+
 /// Gives each request's declaration its body, optimised and with the support code that it needs.
 pub fn define(module: &Module, requests: &[Request], options: &Options) -> Result<(), Refusal> {
-    define_with(module, requests, options, &mut |program, boundary, purpose| {
-        passes::derive(program, boundary, purpose, options)
-    })
+    attempt(module, requests, options).outcome
+}
+
+/// As [`define`], for a caller that can bring more code and try again.
+pub fn attempt(module: &Module, requests: &[Request], options: &Options) -> Attempt {
+    let mut open_calls = Signatures::new();
+    let derive = &mut |program, boundary: &_, purpose| passes::derive(program, boundary, purpose, options);
+    let outcome = define_all(module, requests, options, derive, &mut open_calls);
+    Attempt { outcome, open_calls }
 }
 
 /// As [`define`], with `transform` in place of differentiation: tests look at or skip that step.
@@ -30,7 +39,17 @@ pub fn define_with(
     module: &Module,
     requests: &[Request],
     options: &Options,
-    transform: &mut dyn FnMut(Program, &Boundary, Purpose) -> Result<Program, Refusal>,
+    transform: &mut Transform,
+) -> Result<(), Refusal> {
+    define_all(module, requests, options, transform, &mut Signatures::new())
+}
+
+fn define_all(
+    module: &Module,
+    requests: &[Request],
+    options: &Options,
+    transform: &mut Transform,
+    open_calls: &mut Signatures,
 ) -> Result<(), Refusal> {
     let Some(first) = requests.first() else { return Ok(()) };
     let user = Mod::of(module);
@@ -70,7 +89,7 @@ pub fn define_with(
         workshop.clean(&targets, Pointers::Named);
         for (job, target) in &ready {
             let nested = waiting.iter().any(|(outer, _)| outer.reaches.contains(&job.request.name));
-            job.run(&workshop, target, nested, transform)
+            job.run(&workshop, target, nested, transform, open_calls)
                 .map_err(|refusal| Refusal { request: job.request.site(), ..refusal })?;
         }
         pending = waiting;
@@ -97,7 +116,8 @@ impl Job<'_> {
         workshop: &Workshop,
         target: &str,
         nested: bool,
-        transform: &mut dyn FnMut(Program, &Boundary, Purpose) -> Result<Program, Refusal>,
+        transform: &mut Transform,
+        open_calls: &mut Signatures,
     ) -> Result<(), Refusal> {
         let (module, request) = (workshop.raw(), self.request);
         let (name, target) = (target, module.function(target).expect("targets are kept"));
@@ -109,6 +129,9 @@ impl Job<'_> {
             lifted = lift(workshop, target, Strangers::Stop)?;
             derivative = transform(lifted.program.clone(), &boundary, Purpose::Final);
         }
+        let is_blocked = derivative.as_ref().is_err_and(|refusal| refusal.reason == stranger_obstacle());
+        let wanting = lifted.open_calls.iter().filter(|call| call.stops || is_blocked);
+        open_calls.extend(wanting.map(|call| call.ty.to_string()));
         let (Lift { program, bridge, .. }, derivative) = (lifted, derivative?);
         if let Some(index) = hidden_float(&program, &boundary, &doubtful_leaves(module, target, request)) {
             let subject = format!("LLVM parameter {} of `{}`", index + 1, demangle(&request.target));

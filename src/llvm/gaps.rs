@@ -1,13 +1,53 @@
 //! Says what the requests of a module may need from other modules.
 
+use std::collections::BTreeSet;
+
 use inkwell::module::Module;
 
 use super::library::models;
+use super::lift::stranger_obstacle;
 use super::raw::{Mod, Slot, Val};
-use super::reach::callable;
-use crate::refusal::is_library_symbol;
+use super::reach::{callable, may_be_stored};
+use crate::refusal::{Reason, Refusal, is_library_symbol};
 use crate::request::Request;
 use crate::rules::library;
+
+/// Types of functions, as LLVM prints them, so that modules can be compared without being read.
+pub type Signatures = BTreeSet<String>;
+
+/// What came of defining the derivatives of a module.
+pub struct Attempt {
+    pub outcome: Result<(), Refusal>,
+    /// The calls through pointers that were refused, or that stop unless the callee is in the module.
+    pub open_calls: Signatures,
+}
+
+impl Attempt {
+    /// Whether a request was refused for want of code that another module may have.
+    pub fn lacks_code(&self) -> bool {
+        self.missing_body().is_some() || self.reason() == Some(&stranger_obstacle())
+    }
+
+    /// The function whose absence caused a refusal.
+    pub fn missing_body(&self) -> Option<&str> {
+        match self.reason()? {
+            Reason::NoBody { callee } => Some(callee),
+            _ => None,
+        }
+    }
+
+    fn reason(&self) -> Option<&Reason> {
+        self.outcome.as_ref().err().map(|refusal| &refusal.reason)
+    }
+}
+
+/// The types of the functions that a module may hand to others through pointers.
+pub fn stored_functions(module: &Module) -> Signatures {
+    let is_runtime = |function: Val| function.is_declaration() && is_reserved(&function.name());
+    let stored =
+        Mod::of(module).functions().filter(|&function| may_be_stored(function) && !is_runtime(function));
+    stored.map(|function| function.value_type().to_string()).collect()
+}
 
 /// The functions that the warm code of the requests' targets may call, that the module only declares,
 /// and for which llgrad has neither a rule nor a model.

@@ -25,4 +25,4 @@ pub mod thunk;
 mod unwieldy;
 mod workshop;
 
-pub use derive::{define, define_with};
+pub use derive::{attempt, define, define_with};

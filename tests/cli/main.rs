@@ -6,4 +6,5 @@ mod common;
 mod grad;
 mod link;
 mod opt;
+mod pointers;
 mod refusals;

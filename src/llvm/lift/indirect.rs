@@ -10,7 +10,7 @@ use super::{Lifted, Lifter};
 use crate::analysis::points_to::{Origin, PointsTo};
 use crate::ir::*;
 use crate::llvm::bridge::Bridge;
-use crate::llvm::raw::Val;
+use crate::llvm::raw::{Ty, Val};
 use crate::refusal::Reason;
 
 /// What becomes of a call through a pointer from outside the request.
@@ -22,11 +22,29 @@ pub enum Strangers {
     Stop,
 }
 
+/// Why no derivative may pass through a call of unknown code.
+pub fn stranger_obstacle() -> Reason {
+    Reason::Unsupported("a call through a pointer to a function that is not in this module".into())
+}
+
+/// A call through a pointer that may come from outside the request.
+pub struct OpenCall {
+    pub ty: Ty,
+    /// Whether the program stops if the callee is not in the module.
+    pub stops: bool,
+}
+
 #[derive(Clone, Default)]
 struct Choice {
     known: IndexSet<Val>,
     /// Whether the pointer may come from outside the request.
     open: bool,
+}
+
+impl Choice {
+    fn may_call_stranger(&self, strangers: Strangers) -> bool {
+        self.open && (strangers == Strangers::Called || self.known.is_empty())
+    }
 }
 
 /// What each indirect call is known to reach.
@@ -66,6 +84,15 @@ impl Callees {
         let fits = |call: &Val| stored.iter().any(|function| function.value_type() == call.called_type());
         self.0.iter().any(|(call, choice)| choice.open && fits(call))
     }
+
+    pub fn open_calls(&self, strangers: Strangers) -> Vec<OpenCall> {
+        let open = self.0.iter().filter(|(_, choice)| choice.open);
+        open.map(|(call, choice)| OpenCall {
+            ty: call.called_type(),
+            stops: !choice.may_call_stranger(strangers),
+        })
+        .collect()
+    }
 }
 
 impl Lifter<'_, '_, '_> {
@@ -73,8 +100,7 @@ impl Lifter<'_, '_, '_> {
         let pointer = self.one(call.callee())?;
         self.shared.indirect.push((call, self.id, pointer));
         let choice = self.shared.callees.0.get(&call).cloned().unwrap_or_default();
-        let may_call_stranger =
-            choice.open && (self.shared.strangers == Strangers::Called || choice.known.is_empty());
+        let may_call_stranger = choice.may_call_stranger(self.shared.strangers);
         self.try_callees(call, pointer, &Vec::from_iter(choice.known), may_call_stranger)
     }
 
@@ -87,10 +113,7 @@ impl Lifter<'_, '_, '_> {
     ) -> Lifted<Values> {
         let Some((&callee, others)) = callees.split_first() else {
             if may_call_stranger {
-                let obstacle = Reason::Unsupported(
-                    "a call through a pointer to a function that is not in this module".into(),
-                );
-                return self.opaque(call, Effect::Unknown, Some(obstacle));
+                return self.opaque(call, Effect::Unknown, Some(stranger_obstacle()));
             }
             self.b.inst(Op::Stop(Fault::UnknownCallee), &[], &[]);
             return Ok(self.types(call.ty())?.into_iter().map(|ty| self.b.zero(ty)).collect());

@@ -18,8 +18,8 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 pub use self::cfg::Cfg;
-pub use self::indirect::Strangers;
 use self::indirect::{Callees, Site};
+pub use self::indirect::{OpenCall, Strangers, stranger_obstacle};
 use super::bridge::{Bridge, Foreign, lift_type};
 use super::place::Place;
 use super::raw::{Slot, Ty, Val};
@@ -61,6 +61,7 @@ pub struct Lift {
     pub bridge: Bridge,
     /// Whether lifting with [`Strangers::Stop`] would leave less unknown code.
     pub can_stop: bool,
+    pub open_calls: Vec<OpenCall>,
 }
 
 pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift, Refusal> {
@@ -105,7 +106,8 @@ pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift
             &indirect,
             if strangers == Strangers::Stop { &stored } else { &[] },
         ) {
-            return Ok(Lift { program, bridge, can_stop: callees.may_be_any(&stored) });
+            let (can_stop, open_calls) = (callees.may_be_any(&stored), callees.open_calls(strangers));
+            return Ok(Lift { program, bridge, can_stop, open_calls });
         }
     }
 }

@@ -1,0 +1,156 @@
+//! Gathers the units that the requests of a link need into one module, and differentiates there.
+//!
+//! A unit joins if its requests wait, if it defines a function that a request calls, or if it takes
+//! the address of a function with the type of an open call. The last is a guess, so where it leads to
+//! a refusal, requests that can do without those units do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context as _, Result};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use llgrad::llvm::gaps::{self, Signatures};
+use llgrad::llvm::{self, file, requests};
+use llgrad::options::Options;
+
+use super::inputs::Selection;
+use super::unit::{Recipe, Unit};
+use super::{Build, compile};
+
+/// The unit of each input that has one.
+pub type Units<'a> = BTreeMap<usize, Unit<'a>>;
+
+/// A module with its requests resolved.
+pub struct Merged<'a> {
+    /// The inputs that it stands for.
+    pub members: BTreeSet<usize>,
+    pub bitcode: Vec<u8>,
+    pub recipe: &'a Recipe,
+}
+
+/// Gives nothing if the inputs can be linked as they are.
+pub fn differentiate<'a>(
+    units: &'a Units,
+    selection: Selection<'a>,
+    build: &Build,
+) -> Result<Option<Merged<'a>>> {
+    let mut wide =
+        Group { units, selection, members: BTreeSet::new(), follows_pointers: true, guessed: false };
+    let mut narrow = Group { follows_pointers: false, ..wide.clone() };
+    match wide.differentiate(build) {
+        Err(error) if wide.guessed => {
+            let Ok(merged) = narrow.differentiate(build) else { return Err(error) };
+            eprintln!("warning: {error:#}; so a derivative will stop if a pointer leads it to another file");
+            Ok(merged)
+        }
+        outcome => outcome,
+    }
+}
+
+/// A growing set of units.
+#[derive(Clone)]
+struct Group<'a> {
+    units: &'a Units<'a>,
+    selection: Selection<'a>,
+    members: BTreeSet<usize>,
+    follows_pointers: bool,
+    /// Whether any member joined only because of an open call.
+    guessed: bool,
+}
+
+impl<'a> Group<'a> {
+    fn differentiate(&mut self, build: &Build) -> Result<Option<Merged<'a>>> {
+        self.add_requesters();
+        loop {
+            // Linking renames local symbols, so each round starts again from the units.
+            let context = file::context();
+            let units: Vec<_> = self.members.iter().map(|index| &self.units[index]).collect();
+            let Some(module) = merge(&context, &units)? else { return Ok(None) };
+            let requests = requests::collect(&module)?;
+            self.add_definers(gaps::missing_bodies(&module, &requests).iter().map(String::as_str));
+            if self.members.len() > units.len() {
+                continue;
+            }
+
+            let attempt = llvm::attempt(&module, &requests, &options(&units, build));
+            if attempt.outcome.is_ok() || attempt.lacks_code() {
+                self.add_definers(attempt.missing_body());
+                self.add_guesses(self.holders(&attempt.open_calls));
+            }
+            if self.members.len() == units.len() {
+                attempt.outcome?;
+                let (members, recipe) = (self.members.clone(), &leader(&units).recipe);
+                return Ok(Some(Merged { members, bitcode: file::bitcode(&module), recipe }));
+            }
+        }
+    }
+
+    /// Adds the units whose requests wait, and those with open calls that may lead to another.
+    fn add_requesters(&mut self) {
+        for (index, recipe) in self.linked().collect::<Vec<_>>() {
+            self.members.extend(recipe.needs.pending.then_some(index));
+            let holders = self.holders(&recipe.needs.open_calls);
+            if holders.iter().any(|&holder| holder != index) {
+                self.add_guesses(holders.into_iter().chain([index]));
+            }
+        }
+    }
+
+    fn add_definers<'s>(&mut self, symbols: impl IntoIterator<Item = &'s str>) {
+        let definers = symbols.into_iter().filter_map(|symbol| self.selection.require(symbol));
+        self.members.extend(definers.filter(|index| self.units.contains_key(index)));
+        // A definer from an archive may have brought other members into the link.
+        self.add_requesters();
+    }
+
+    fn add_guesses(&mut self, guesses: impl IntoIterator<Item = usize>) {
+        guesses.into_iter().for_each(|index| self.guessed |= self.members.insert(index));
+    }
+
+    /// The linked units that take the address of a function that one of these calls may reach.
+    fn holders(&self, calls: &Signatures) -> Vec<usize> {
+        if calls.is_empty() || !self.follows_pointers {
+            return Vec::new();
+        }
+        let holders = self.linked().filter(|(_, recipe)| !recipe.stored_functions.is_disjoint(calls));
+        holders.map(|(index, _)| index).collect()
+    }
+
+    fn linked(&self) -> impl Iterator<Item = (usize, &'a Recipe)> {
+        self.selection.linked().filter_map(|index| Some((index, &self.units.get(&index)?.recipe)))
+    }
+}
+
+fn merge<'c>(context: &'c Context, units: &[&Unit]) -> Result<Option<Module<'c>>> {
+    let mut modules = units.iter().map(|unit| {
+        file::parse(context, unit.bitcode, "unit").context("an object file must be compiled again")
+    });
+    let Some(merged) = modules.next().transpose()? else { return Ok(None) };
+    for module in modules {
+        file::link(&merged, module?)?;
+    }
+    Ok(Some(merged))
+}
+
+/// The unit whose flags compile them all. Functions from `-O0` are marked to stay as they are, so
+/// this is an optimised one if there is any, and among those one that makes requests.
+fn leader<'u, 'a>(units: &[&'u Unit<'a>]) -> &'u Unit<'a> {
+    let is_optimised =
+        |unit: &Unit| unit.recipe.flags.iter().any(|flag| flag.starts_with("-O") && flag != "-O0");
+    units
+        .iter()
+        .copied()
+        .max_by_key(|unit| (is_optimised(unit), unit.recipe.needs.any()))
+        .expect("there is a unit")
+}
+
+/// A setting holds if the link or any of the compilations asked for it.
+fn options(units: &[&Unit], build: &Build) -> Options {
+    let optimiser_follows = compile::optimises(&leader(units).recipe.flags);
+    units.iter().map(|unit| &unit.recipe.options).fold(build.options.clone(), |a, b| Options {
+        strict_fp: a.strict_fp || b.strict_fp,
+        save_everything: a.save_everything || b.save_everything,
+        print_after_all: a.print_after_all || b.print_after_all,
+        optimiser_follows,
+    })
+}
