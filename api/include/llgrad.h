@@ -20,10 +20,11 @@
 /* No derivative. For a pointer, this covers everything reachable from it. */
 #define LLGRAD_CONST(x) &__llgrad_const, (x)
 /* A pointer and its shadow, or in forward mode a float and its tangent. */
-#define LLGRAD_DUP(x, shadow) (__LLGRAD_CHECK((x), (shadow)), &__llgrad_dup), (x), (shadow)
+#define LLGRAD_DUP(x, shadow) \
+  (__LLGRAD_CHECK((x), (shadow)), __LLGRAD_TYPED(__llgrad_dup, x)), (x), (shadow)
 /* As LLGRAD_DUP, for an output whose own contents the caller will not read. */
 #define LLGRAD_DUP_NO_NEED(x, shadow) \
-  (__LLGRAD_CHECK((x), (shadow)), &__llgrad_dup_no_need), (x), (shadow)
+  (__LLGRAD_CHECK((x), (shadow)), __LLGRAD_TYPED(__llgrad_dup_no_need, x)), (x), (shadow)
 /* Reverse mode: a float, and the address that its adjoint is written to. */
 #define LLGRAD_ACTIVE(x, adjoint) &__llgrad_active, (x), (adjoint), sizeof *(adjoint)
 
@@ -58,6 +59,8 @@ template <class X, class D> struct __llgrad_check<X *, D *> {
 }
 
 #define __LLGRAD_TYPE(x) typename std::decay<decltype(x)>::type
+#define __LLGRAD_POINTS_TO(x, type) \
+  (std::is_same<__LLGRAD_TYPE((x)), type *>::value || std::is_same<__LLGRAD_TYPE((x)), const type *>::value)
 #define __LLGRAD_CHECK(x, shadow) \
   (void)sizeof(__llgrad_check<__LLGRAD_TYPE(x), __LLGRAD_TYPE(shadow)>)
 #elif defined __clang__
@@ -71,6 +74,7 @@ struct __llgrad_any { char unused; };
 #define __LLGRAD_SAME(a, b)                                               \
   (__LLGRAD_IS(a, __typeof__(b)) || __LLGRAD_IS(a, struct __llgrad_any) || \
    __LLGRAD_IS(b, struct __llgrad_any))
+#define __LLGRAD_POINTS_TO(x, type) __LLGRAD_IS(__LLGRAD_TARGET(x), type)
 /* The rows of a matrix can differ in const as well. */
 #define __LLGRAD_ALIKE(a, b)                                               \
   (__LLGRAD_SAME(a, b) || (__LLGRAD_IS_TYPED(a) && __LLGRAD_IS_TYPED(b) && \
@@ -83,7 +87,12 @@ struct __llgrad_any { char unused; };
   })
 #else
 #define __LLGRAD_CHECK(x, shadow) (void)0
+#define __LLGRAD_POINTS_TO(x, type) 0
 #endif
+
+/* The marker tells what an array holds, which a function that only copies it does not. */
+#define __LLGRAD_TYPED(marker, x) \
+  (__LLGRAD_POINTS_TO(x, double) ? &marker##_doubles : __LLGRAD_POINTS_TO(x, float) ? &marker##_floats : &marker)
 
 #ifdef __cplusplus
 extern "C" {
@@ -96,7 +105,8 @@ void __llgrad_forward__build_this_file_with_llgrad_cc(void (*)(void), ...);
 /* Markers, known by name and never defined. They are weak so that the linker does not list them. */
 extern const int __attribute__((weak)) __llgrad_const, __llgrad_dup, __llgrad_dup_no_need,
     __llgrad_active, __llgrad_value, __llgrad_tangent, __llgrad_seed, __llgrad_known,
-    __llgrad_columns;
+    __llgrad_columns, __llgrad_dup_doubles, __llgrad_dup_floats, __llgrad_dup_no_need_doubles,
+    __llgrad_dup_no_need_floats;
 
 #ifdef __cplusplus
 }

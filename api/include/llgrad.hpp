@@ -112,7 +112,12 @@ template <class X>
 using input_for = std::conditional_t<!shadows_by_elements<X> && std::is_copy_constructible_v<X>,
                                      const X, const X &>;
 
-template <class X, class D> auto dup(X &x, D &dx) { return with_shadow<&__llgrad_dup>(x, dx); }
+template <class X, class D> auto dup(X &x, D &dx) {
+  using Element = std::conditional_t<shadows_by_elements<X>, bare<element<X>>, void>;
+  return with_shadow<std::is_same_v<Element, double>  ? &__llgrad_dup_doubles
+                     : std::is_same_v<Element, float> ? &__llgrad_dup_floats
+                                                      : &__llgrad_dup>(x, dx);
+}
 
 template <value Value, class F, class X, class G>
 LLGRAD_INLINE auto gradient(F &f, const X &x, G &g) {

@@ -1,7 +1,7 @@
 //! How planes flow between the values and the cells of a program.
 
 use super::Planes;
-use crate::analysis::bytes::{has_mantissa, moved_arguments, moves_bytes};
+use crate::analysis::bytes::{moved_arguments, moves_bytes};
 use crate::analysis::cells::{Cell, Touch};
 use crate::analysis::places::Memory;
 use crate::analysis::points_to::{PointsTo, is_distance};
@@ -117,12 +117,6 @@ impl Graph {
                 .map(|cell| first_cell + cell)
         };
         let floats = |value: Value| Planes::declared(func.ty(value)) & Planes::FLOATS;
-        // The source's own types, where it gives them, spare the planes that cannot be there.
-        let tagged = |access: &Access| match access.tag {
-            // Programs do read floats as integers.
-            Tag::Any | Tag::Int => all,
-            tag => Flow::Move(Planes::tagged(tag)),
-        };
         match &data.op {
             op if moves_bytes(func, data) => moved_arguments(op).for_each(|k| add(arg(k), result(), all)),
             Op::If | Op::For | Op::While | Op::Call { .. } => {
@@ -137,14 +131,13 @@ impl Graph {
                     add(arg(k), result(), Flow::Convert(floats(data.args[k]), floats(data.results[0])))
                 });
             }
-            // As in a fast logarithm. Only the exponent would be constant between jumps.
-            Op::Cast(Cast::SIntToFloat | Cast::UIntToFloat) if has_mantissa(func, data.args[0]) => {
-                add(arg(0), result(), Flow::Convert(Planes::FLOATS, floats(data.results[0])));
-            }
             Op::Int(..) if is_distance(func, data) && memory.points_to.of(id, data.results[0]).is_empty() => {
             }
             Op::Int(IntOp::Add | IntOp::Sub | IntOp::And | IntOp::Or | IntOp::Xor, _) => {
                 (0..2).for_each(|k| add(arg(k), result(), all))
+            }
+            Op::Int(IntOp::Shl | IntOp::LShr | IntOp::AShr, _) if func.as_int(data.args[1]).is_some() => {
+                add(arg(0), result(), all)
             }
             Op::Int(..) | Op::Cast(Cast::SExt) => {
                 (0..data.args.len()).for_each(|k| add(arg(k), result(), Flow::Move(Planes::FLOATS)))
@@ -152,8 +145,8 @@ impl Graph {
             Op::Offset { .. } => {
                 add(arg(usize::from(func.is_zero(data.args[0]))), result(), Flow::Move(Planes::LINK))
             }
-            Op::Load(access) => touched().for_each(|cell| add(cell, result(), tagged(access))),
-            Op::Store(access) => touched().for_each(|cell| add(arg(1), cell, tagged(access))),
+            Op::Load(_) => touched().for_each(|cell| add(cell, result(), all)),
+            Op::Store(_) => touched().for_each(|cell| add(arg(1), cell, all)),
             Op::Copy { .. } => {
                 let touch = touch.as_ref().expect("a copy touches memory");
                 for piece in memory.cells.pieces(touch) {

@@ -2,10 +2,23 @@
 
 use super::graph::{Direction, Edge, Flow, Node};
 use super::{Activity, Planes};
-use crate::analysis::bytes::moves_bytes;
+use crate::analysis::bytes::{moves_bytes, rebuilt_from};
 use crate::ir::*;
 
 impl Activity<'_> {
+    /// Lets derivatives into the floats that are rebuilt from the bits of others, which have no rule.
+    /// Any other conversion of an integer is constant between jumps.
+    pub(super) fn connect_mantissas(&mut self) {
+        for (id, func, inst) in self.program.insts() {
+            let data = &func[inst];
+            if rebuilt_from(func, data).is_some_and(|bits| !self.kinds.may_be_integer(self.node(id, bits))) {
+                let (from, to) = (self.node(id, data.args[0]), self.node(id, data.results[0]));
+                let flow = Flow::Convert(Planes::FLOATS, Planes::declared(func.ty(data.results[0])));
+                self.graph.add(Edge { from, to, flow, site: (id, inst) });
+            }
+        }
+    }
+
     /// The results of the integer operations that do more than move bytes.
     pub(super) fn integer_arithmetic(&self) -> impl Iterator<Item = Node> {
         let computes = |func: &Func, data: &InstData| {

@@ -3,11 +3,15 @@
 //! Our own shadows need no such knowledge. The caller's hold seeds, real pointers and integers side
 //! by side, so each access to them must choose its plane.
 
+use rustc_hash::FxHashMap;
+
 use super::Planes;
 use super::graph::{Direction, Edge, Flow, Graph, Node};
+use crate::analysis::boundary::{Boundary, Input};
 use crate::analysis::bytes::moves_bytes;
 use crate::analysis::cells::Touch;
 use crate::analysis::places::Memory;
+use crate::analysis::points_to::{Object, Origin};
 use crate::ir::*;
 
 pub struct Kinds {
@@ -19,10 +23,27 @@ pub struct Kinds {
     hinted: Vec<Planes>,
     /// What the types and the tags of the accesses to each cell say.
     declared: Vec<Planes>,
+    /// The cells of the arrays that the request declares, unless an access certainly says otherwise.
+    elements: FxHashMap<Node, Planes>,
+}
+
+fn declared_arrays(program: &Program, memory: &Memory, boundary: &Boundary) -> FxHashMap<Object, Planes> {
+    let array = |(k, input): (usize, &Input)| {
+        Some((memory.points_to.object(Origin::Argument(k))?, Planes::of(input.elements?)))
+    };
+    let mut arrays: FxHashMap<_, _> = boundary.inputs.iter().enumerate().filter_map(array).collect();
+    for (id, func, inst) in program.insts() {
+        if let Some((only, ty)) = memory.points_to.certain_access(id, func, inst)
+            && arrays.get(&only.object).is_some_and(|kind| !kind.contains(Planes::declared(ty)))
+        {
+            arrays.remove(&only.object);
+        }
+    }
+    arrays
 }
 
 impl Kinds {
-    pub fn new(program: &Program, memory: &Memory, graph: &Graph) -> Self {
+    pub fn new(program: &Program, memory: &Memory, graph: &Graph, boundary: &Boundary) -> Self {
         let (mut made, mut used, mut hinted) = (Vec::new(), Vec::new(), Vec::new());
         for (id, func, inst) in program.insts() {
             let data = &func[inst];
@@ -77,7 +98,9 @@ impl Kinds {
         let mut declared = vec![Planes::empty(); graph.nodes()];
         hinted.iter().for_each(|&(cell, hint)| declared[cell] |= hint);
         let hinted = spread([&hinted[..], &made, &used].concat(), &[Direction::Forward, Direction::Backward]);
+        let cells = |(object, kind)| memory.cells.of(object).map(move |cell| (graph.cell(cell), kind));
         Self {
+            elements: declared_arrays(program, memory, boundary).into_iter().flat_map(cells).collect(),
             made: spread(made, &[Direction::Forward]),
             used: spread(used, &[Direction::Backward]),
             hinted,
@@ -85,8 +108,16 @@ impl Kinds {
         }
     }
 
+    /// Whether a value's bits may be an integer's, as in a union.
+    pub fn may_be_integer(&self, node: Node) -> bool {
+        self.made[node].contains(Planes::INT)
+    }
+
     /// What a cell or a parameter holds. Integers show only where nothing else does.
     pub fn of(&self, node: Node) -> Planes {
+        if let Some(&kind) = self.elements.get(&node) {
+            return kind;
+        }
         let kinds = (self.made[node] | self.used[node]).or(self.hinted[node]).or(Planes::RAW);
         // Where the bits pass through memory that holds both floats and pointers, the types decide.
         let family =
@@ -106,6 +137,7 @@ impl Kinds {
             Float::ALL.into_iter().filter(|kind| kind.bits() > ty.bits()).map(Planes::of).collect::<Planes>();
         let is_punned = self.declared[cell].lanes().is_some_and(|kind| kind.bits() == ty.bits());
         match ty.scalar {
+            _ if let Some(&kind) = self.elements.get(&cell) => kind,
             _ if access.tag == Tag::Int && !direct.has_floats() && !is_punned => Planes::INT,
             _ if access.tag == Tag::Pointer => Planes::LINK,
             _ if let Tag::Float(kind) = access.tag => Planes::of(kind),

@@ -69,7 +69,7 @@ impl<'a> Activity<'a> {
         let mut this = Self {
             program,
             memory,
-            kinds: Kinds::new(program, memory, &graph),
+            kinds: Kinds::new(program, memory, &graph, boundary),
             graph,
             varied: Vec::new(),
             useful: Vec::new(),
@@ -81,6 +81,7 @@ impl<'a> Activity<'a> {
             is_separated: false,
         };
         this.connect_constant_memory(boundary);
+        this.connect_mantissas();
         this.solve(boundary);
         if let Some(refusal) = this.blame_unknown_code() {
             return Err(refusal);

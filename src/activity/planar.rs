@@ -86,14 +86,11 @@ impl Activity<'_> {
         let (points_to, cells) = (&self.memory.points_to, &self.memory.cells);
         let (mut pointers, mut floats) = (FxHashSet::default(), FxHashSet::default());
         for (id, func, inst) in self.program.insts() {
-            let (address, ty, is_store) = match (&func[inst].op, &func[inst].args[..]) {
-                (Op::Load(_), &[from]) => (from, func.ty(func[inst].results[0]), false),
-                (Op::Store(_), &[to, value]) => (to, func.ty(value), true),
-                _ => continue,
-            };
-            match *points_to.of(id, address) {
-                [only] if ty.is_float() => floats.insert(cells.at(only, 0)),
-                [only] if ty.is_ptr() && is_store => pointers.insert(cells.at(only, 0)),
+            match points_to.certain_access(id, func, inst) {
+                Some((only, ty)) if ty.is_float() => floats.insert(cells.at(only, 0)),
+                Some((only, ty)) if ty.is_ptr() && func[inst].results.is_empty() => {
+                    pointers.insert(cells.at(only, 0))
+                }
                 _ => continue,
             };
         }

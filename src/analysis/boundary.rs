@@ -1,5 +1,6 @@
 //! What the caller of a derivative promises and expects.
 
+use crate::ir::Float;
 use crate::request::{Activity, Mode};
 
 #[derive(Clone, Debug)]
@@ -17,4 +18,6 @@ pub struct Input {
     pub activity: Activity,
     /// Whether, as with `restrict`, no other pointer reaches what is written through this one.
     pub exclusive: bool,
+    /// What it points to, if the source declares that as floats. A workspace may yet hold anything.
+    pub elements: Option<Float>,
 }

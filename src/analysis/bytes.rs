@@ -1,6 +1,7 @@
 //! Tells the integer operations that only move bytes about from those that compute with them.
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 
 use super::affine::Affine;
 use crate::ir::*;
@@ -81,31 +82,6 @@ pub fn cut_at(func: &Func, data: &InstData) -> Option<u32> {
     }
 }
 
-/// Whether an integer is the bits of a float.
-pub fn is_float_bits(func: &Func, value: Value) -> bool {
-    matches!(func.made_by(value), Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).is_float())
-}
-
-/// Whether an integer grows with a float's bits, or is computed from its mantissa. Other arithmetic
-/// on such bits is more likely to be on another member of a union.
-pub fn has_mantissa(func: &Func, value: Value) -> bool {
-    let (mut found, mut done) = (IndexSet::from([value]), 0);
-    while let Some(&value) = found.get_index(done) {
-        done += 1;
-        match func.made_by(value) {
-            Some((Op::Int(IntOp::And, _), &[bits, mask]))
-                if is_float_bits(func, bits)
-                    && matches!(func.as_int(mask), Some(0x7f_ffff | 0xf_ffff_ffff_ffff)) =>
-            {
-                return true;
-            }
-            Some((Op::Int(..) | Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt), args)) => found.extend(args),
-            _ => {}
-        }
-    }
-    Affine::of(func, value).terms.keys().any(|&term| is_float_bits(func, term))
-}
-
 /// The positions of the arguments whose bytes such an operation moves.
 pub fn moved_arguments(op: &Op) -> std::ops::Range<usize> {
     match op {
@@ -113,4 +89,67 @@ pub fn moved_arguments(op: &Op) -> std::ops::Range<usize> {
         Op::Insert | Op::Shuffle(_) | Op::Int(IntOp::Or, _) => 0..2,
         _ => 0..1,
     }
+}
+
+/// Whether an integer is the bits of a float.
+pub fn is_float_bits(func: &Func, value: Value) -> bool {
+    matches!(func.made_by(value), Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).is_float())
+}
+
+/// An integer, and all those that integer arithmetic makes it from.
+fn ingredients(func: &Func, value: Value) -> impl Iterator<Item = (&Op, &[Value])> {
+    let (mut found, mut done) = (IndexSet::from([value]), 0);
+    while let Some(&value) = found.get_index(done) {
+        done += 1;
+        if let Some((Op::Int(..) | Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt), args)) =
+            func.made_by(value)
+        {
+            found.extend(args);
+        }
+    }
+    found.into_iter().filter_map(|value| func.made_by(value))
+}
+
+/// The bits of the float from whose mantissa an integer is computed.
+fn masked_mantissa(func: &Func, value: Value) -> Option<Value> {
+    ingredients(func, value).find_map(|made| match made {
+        (Op::Int(IntOp::And, _), &[bits, mask]) if is_float_bits(func, bits) => {
+            matches!(func.as_int(mask), Some(0x3ff | 0x7f_ffff | 0xf_ffff_ffff_ffff)).then_some(bits)
+        }
+        _ => None,
+    })
+}
+
+/// Whether a region goes on to divide a number by about as much as a mantissa holds. Bits that are
+/// converted without that are the integer of a union.
+fn is_scaled_down(func: &Func, region: Region, number: Value) -> bool {
+    let mut following = FxHashSet::from_iter([number]);
+    func[region].insts.iter().map(|&inst| &func[inst]).any(|data| {
+        let follows = data.args.iter().any(|arg| following.contains(arg));
+        following.extend(data.results.iter().filter(|_| follows));
+        let mut constants = data.args.iter().filter_map(|&arg| func.as_float(arg));
+        follows && constants.any(|constant| constant != 0.0 && !(1e-6..1e6).contains(&constant.abs()))
+    })
+}
+
+/// For a conversion that makes a float from the bits of another, as a fast logarithm does or a
+/// change of width by hand, those bits.
+pub fn rebuilt_from(func: &Func, data: &InstData) -> Option<Value> {
+    let (Op::Cast(cast), &[from], &[to]) = (&data.op, &data.args[..], &data.results[..]) else { return None };
+    match cast {
+        Cast::SIntToFloat | Cast::UIntToFloat => masked_mantissa(func, from).or_else(|| {
+            let whole = Affine::of(func, from).terms.into_keys().find(|&term| is_float_bits(func, term));
+            whole.filter(|_| is_scaled_down(func, data.parent, to))
+        }),
+        Cast::Bits if func.ty(to).is_float() => masked_mantissa(func, from)
+            .filter(|&bits| func.ty(bits).bits() != func.ty(to).bits() && func.ty(to).lanes.is_none()),
+        _ => None,
+    }
+}
+
+/// Whether an instruction makes a float of an address.
+pub fn is_boxed_address(func: &Func, data: &InstData) -> bool {
+    data.op == Op::Cast(Cast::Bits)
+        && func.ty(data.results[0]).is_float()
+        && ingredients(func, data.args[0]).any(|(op, _)| *op == Op::Cast(Cast::PtrToInt))
 }

@@ -59,9 +59,7 @@ fn reused_cells(program: &Program, points_to: &PointsTo, cells: &Cells) -> FxHas
 impl Memory {
     /// Analyses a program, and fills in its `reads`, `writes` and `visible`.
     pub fn annotate(program: &mut Program, boundary: &Boundary) -> Self {
-        let constant: Vec<_> =
-            (0..boundary.inputs.len()).filter(|&k| !boundary.inputs[k].activity.has_shadow()).collect();
-        let points_to = PointsTo::new(program, &constant);
+        let points_to = PointsTo::new(program, &boundary.inputs);
         let cells = Cells::new(program, &points_to);
         let is_root = |(object, data): (Object, &super::points_to::ObjectData)| match data.origin {
             Origin::Allocated(..) => None,

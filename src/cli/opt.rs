@@ -115,6 +115,7 @@ impl Args {
                     signature.params.iter().map(|param| default_activity(mode, param.contents())).collect()
                 }
             },
+            arrays: Vec::new(),
             doubtful: if mode == Mode::Reverse && self.activity.is_none() {
                 signature.pieces
             } else {

@@ -165,7 +165,8 @@ fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {
     let inputs = target.params().zip(&request.params).enumerate().flat_map(|(index, (param, &activity))| {
         let exclusive =
             ["noalias", "byval"].iter().any(|name| target.has_attribute(Slot::Param(index), name));
-        module.leaves(param.ty()).into_iter().map(move |_| Input { activity, exclusive })
+        let elements = request.arrays.iter().find(|array| array.0 == index).map(|array| array.1);
+        module.leaves(param.ty()).into_iter().map(move |_| Input { activity, exclusive, elements })
     });
     Boundary {
         mode: request.mode,

@@ -98,3 +98,16 @@ fn search(
     }
     found.into_iter().filter(|global| global.is_function() || global.is_variable()).collect()
 }
+
+/// The variables that are used by functions, other than those `reached`, whose address is stored.
+pub fn behind_callbacks(module: Mod, reached: &[Val]) -> Vec<Val> {
+    let is_local_state =
+        |global: &Val| global.is_variable() && !global.is_declaration() && !global.is_read_only();
+    if !reached.iter().any(is_local_state) {
+        return Vec::new();
+    }
+    let reached = FxHashSet::from_iter(reached);
+    let callbacks =
+        module.functions().filter(|function| !reached.contains(function) && may_be_stored(*function));
+    reachable(module, callbacks, Pointers::Named).into_iter().filter(is_local_state).collect()
+}

@@ -14,7 +14,7 @@ use super::labels::number_labels;
 use super::lower::VECTOR_VARIANTS;
 use super::machine::run_passes;
 use super::raw::{Linkage, Mod, Slot, Val};
-use super::reach::{Pointers, is_address_taken, may_be_stored, reachable};
+use super::reach::{Pointers, behind_callbacks, is_address_taken, may_be_stored, reachable};
 use super::{place, pseudo};
 use crate::rules::library::{self, Known};
 
@@ -44,6 +44,8 @@ pub struct Workshop<'u, 'ctx> {
     locals: Locals,
     /// The globals whose address the user's module takes.
     taken: IndexSet<String>,
+    /// The variables that unknown code can reach through callbacks that it was given earlier.
+    called_back: IndexSet<String>,
 }
 
 fn globals(module: Mod) -> impl Iterator<Item = Val> {
@@ -66,8 +68,9 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             )
             .map(Val::name)
             .collect();
+        let called_back = behind_callbacks(Mod::of(user), reached).into_iter().map(Val::name).collect();
         let module = unsafe { Module::new(LLVMCloneModule(user.as_mut_ptr())) };
-        let workshop = Self { user, module, locals, taken };
+        let workshop = Self { user, module, locals, taken, called_back };
         workshop.disown();
         let copies: Vec<_> =
             reached.iter().filter_map(|global| workshop.raw().function(&global.name())).collect();
@@ -75,9 +78,10 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         Ok(workshop)
     }
 
-    /// Whether code outside the user's module cannot name a global.
+    /// Whether code outside the user's module cannot reach a global unless it is given the means.
     pub fn is_local(&self, global: Val) -> bool {
-        global.is_local() || self.locals.linkages.contains_key(&global.name())
+        let name = global.name();
+        (global.is_local() || self.locals.linkages.contains_key(&name)) && !self.called_back.contains(&name)
     }
 
     /// Whether a pointer that a request is given may hold a global's address.

@@ -2,6 +2,7 @@
 
 use anyhow::{Error, Result};
 use inkwell::module::Module;
+use llgrad::ir::Float;
 use llgrad::llvm::prototype::{Passing, Scalar, Type};
 use llgrad::llvm::raw::{Mod, Opcode, Val};
 use llgrad::llvm::{self, machine, requests, thunk};
@@ -69,12 +70,18 @@ impl Call {
     }
 
     fn request(&self, mode: Mode) -> Request {
+        let array = |(index, argument): (usize, &Argument)| match (argument.ty.passing, argument.ty.scalar) {
+            (Passing::Pointer, Scalar::F32) => Some((index, Float::Single)),
+            (Passing::Pointer, Scalar::F64) => Some((index, Float::Double)),
+            _ => None,
+        };
         Request {
             name: format!("{}.derivative", Entry::from(mode).symbol()),
             target: self.symbol.clone(),
             mode,
             params: self.arguments.iter().map(|argument| argument.activity(mode)).collect(),
             doubtful: Vec::new(),
+            arrays: self.arguments.iter().enumerate().filter_map(array).collect(),
             active_result: self.active_result().is_some(),
             primal_result: self.active_result().is_some(),
             exported: false,

@@ -119,7 +119,10 @@ impl<'a> Tokens<'a> {
             Malformed::new("a marker has no value in its column", "make this request through llgrad.hpp")
         })?;
         for (row, (&marker, value)) in markers.iter().zip(values).enumerate().rev() {
-            let has_shadow = matches!(marker, Marker::Activity(activity) if activity.has_shadow());
+            let has_shadow = matches!(
+                marker,
+                Marker::Activity(activity) | Marker::Array(activity, _) if activity.has_shadow()
+            );
             if let Some(shadow) = shadows.get(row).filter(|_| has_shadow) {
                 self.0.push_front(Token::Argument(shadow.clone()));
             }

@@ -12,6 +12,7 @@ pub mod signature;
 mod tests;
 pub mod types;
 
+use crate::ir::Float;
 use crate::refusal::{Location, Reason, Refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +59,8 @@ pub struct Request {
     /// The integer parameters that are constant only by default, and may be pieces of a struct. The
     /// request is refused if a float in one of them matters.
     pub doubtful: Vec<usize>,
+    /// The parameters that the source declares as pointers to floats.
+    pub arrays: Vec<(usize, Float)>,
     pub active_result: bool,
     pub primal_result: bool,
     /// Whether the derivative stays visible outside its module.

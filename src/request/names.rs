@@ -1,6 +1,7 @@
 //! The special symbols of Enzyme's convention and of `llgrad.h`.
 
 use super::{Activity, Malformed, Mode};
+use crate::ir::Float;
 use crate::refusal::demangle;
 
 /// A symbol that contains one of these is a request, however it is mangled.
@@ -16,6 +17,8 @@ const REQUESTS: [(&str, Mode); 4] = [
 pub enum Marker {
     /// A value, and its shadow if the activity has one.
     Activity(Activity),
+    /// The address of an array of floats, and its shadow.
+    Array(Activity, Float),
     /// An active value, and the destination of its adjoint. A destination is a pointer and a size.
     ActiveInto,
     /// A constant. The derivative is specialised to it, if its value is evident.
@@ -34,7 +37,7 @@ pub enum Marker {
     Redundant,
 }
 
-const MARKERS: [(&str, Marker); 16] = [
+const MARKERS: [(&str, Marker); 20] = [
     ("enzyme_const", Marker::Activity(Activity::Const)),
     ("enzyme_out", Marker::Activity(Activity::Active)),
     ("enzyme_dup", Marker::Activity(Activity::Duplicated)),
@@ -44,6 +47,10 @@ const MARKERS: [(&str, Marker); 16] = [
     ("enzyme_strong_zero", Marker::Redundant),
     ("__llgrad_const", Marker::Activity(Activity::Const)),
     ("__llgrad_dup", Marker::Activity(Activity::Duplicated)),
+    ("__llgrad_dup_doubles", Marker::Array(Activity::Duplicated, Float::Double)),
+    ("__llgrad_dup_floats", Marker::Array(Activity::Duplicated, Float::Single)),
+    ("__llgrad_dup_no_need_doubles", Marker::Array(Activity::DuplicatedNoNeed, Float::Double)),
+    ("__llgrad_dup_no_need_floats", Marker::Array(Activity::DuplicatedNoNeed, Float::Single)),
     ("__llgrad_dup_no_need", Marker::Activity(Activity::DuplicatedNoNeed)),
     ("__llgrad_active", Marker::ActiveInto),
     ("__llgrad_known", Marker::Known),

@@ -81,6 +81,7 @@ pub fn request(mode: Mode, params: Vec<Activity>) -> Request {
         mode,
         params,
         doubtful: Vec::new(),
+        arrays: Vec::new(),
         active_result: false,
         primal_result: true,
         exported: true,

@@ -14,6 +14,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use super::boundary::Input;
 use super::congruence::Congruence;
 use super::flow::Vars;
 use crate::ir::*;
@@ -73,30 +74,29 @@ pub fn is_distance(func: &Func, data: &InstData) -> bool {
     matches!(data.op, Op::Int(IntOp::Sub, _)) && data.args.iter().all(is_address)
 }
 
+/// The address and the type of a load or a store.
+fn moved(func: &Func, inst: Inst) -> Option<(Value, Type)> {
+    match (&func[inst].op, &func[inst].args[..]) {
+        (Op::Load(_), &[from]) => Some((from, func.ty(func[inst].results[0]))),
+        (Op::Store(_), &[to, value]) => Some((to, func.ty(value))),
+        _ => None,
+    }
+}
+
 impl PointsTo {
     pub const WORLD: Object = Object(0);
 
-    /// `constant` lists the root's parameters that have no shadow.
-    ///
     /// Untyped bytes of the caller's may be addresses. Where they turn out to be arrays of floats, a
     /// second solution without those addresses is sharper, and stands if it leaves no access blind.
-    pub fn new(program: &Program, constant: &[usize]) -> Self {
-        let first = Self::solve(program, constant, &[]);
-        let accesses: Vec<_> = (program.insts())
-            .filter_map(|(id, func, inst)| match (&func[inst].op, &func[inst].args[..]) {
-                (Op::Load(_), &[from]) => Some((id, from, func.ty(func[inst].results[0]))),
-                (Op::Store(_), &[to, value]) => Some((id, to, func.ty(value))),
-                _ => None,
-            })
-            .collect();
-        let arrays = accesses.iter().filter_map(|&(id, address, ty)| match first.of(id, address) {
-            [only]
-                if ty.is_float() && only.at.split().all(|at| (1..=ty.size() as i64).contains(&at.stride)) =>
-            {
-                Some(only.object)
-            }
-            _ => None,
-        });
+    pub fn new(program: &Program, inputs: &[Input]) -> Self {
+        let first = Self::solve(program, inputs, &[]);
+        let certain = program.insts().filter_map(|(id, func, inst)| first.certain_access(id, func, inst));
+        let is_array = |&(only, ty): &(Pointer, Type)| {
+            ty.is_float() && only.at.split().all(|at| (1..=ty.size() as i64).contains(&at.stride))
+        };
+        let declared = (0..inputs.len()).filter(|&k| inputs[k].elements.is_some());
+        let arrays = (certain.filter(is_array).map(|(only, _)| only.object))
+            .chain(declared.filter_map(|k| first.object(Origin::Argument(k))));
         let has_addresses = |&object: &Object| {
             !first.objects[object].contents.is_empty()
                 && matches!(first.source(object).0, Origin::Argument(_))
@@ -110,10 +110,10 @@ impl PointsTo {
         if arrays.is_empty() {
             return first;
         }
-        let second = Self::solve(program, constant, &arrays);
-        let blind = accesses
-            .iter()
-            .any(|&(id, address, _)| second.of(id, address).is_empty() && !first.of(id, address).is_empty());
+        let second = Self::solve(program, inputs, &arrays);
+        let mut addresses = program.insts().filter_map(|(id, func, inst)| Some((id, moved(func, inst)?.0)));
+        let blind = addresses
+            .any(|(id, address)| second.of(id, address).is_empty() && !first.of(id, address).is_empty());
         if blind { first } else { second }
     }
 
@@ -128,12 +128,12 @@ impl PointsTo {
         }
     }
 
-    fn solve(program: &Program, constant: &[usize], float_arrays: &[Path]) -> Self {
+    fn solve(program: &Program, inputs: &[Input], float_arrays: &[Path]) -> Self {
         let vars = Vars::new(program);
         let (targets, numbers) = (vec![Targets::new(); vars.count], vec![None; vars.count]);
         let result =
             Self { vars, objects: PrimaryMap::new(), by_origin: FxHashMap::default(), targets, numbers };
-        solver::solve(program, result, constant, float_arrays)
+        solver::solve(program, result, inputs, float_arrays)
     }
 
     pub fn of(&self, id: FuncId, value: Value) -> &[Pointer] {
@@ -149,6 +149,12 @@ impl PointsTo {
         let each =
             |&pointer: &Pointer| pointer.at.split().map(move |at| Pointer { at: refine(at), ..pointer });
         self.of(id, address).iter().flat_map(each).collect()
+    }
+
+    /// For a load or a store that can be in only one object: where, and of what type.
+    pub fn certain_access(&self, id: FuncId, func: &Func, inst: Inst) -> Option<(Pointer, Type)> {
+        let (address, ty) = moved(func, inst)?;
+        if let &[only] = self.of(id, address) { Some((only, ty)) } else { None }
     }
 
     pub fn number(&self, id: FuncId, value: Value) -> Congruence {

@@ -36,7 +36,7 @@ impl Solver<'_> {
     /// stores in any may be wherever it reads an address from another.
     pub fn share_stored_addresses(&mut self) {
         let objects = &self.result.objects;
-        let is_constant = |&object: &Object| matches!(self.result.source(object).0, Origin::Argument(k) if self.constant.contains(&k));
+        let is_constant = |&object: &Object| matches!(self.result.source(object).0, Origin::Argument(k) if self.inputs.get(k).is_some_and(|input| !input.activity.has_shadow()));
         let is_stored = |pointer: &&Pointer| match objects[pointer.object].origin {
             Origin::Allocated(..) => true,
             Origin::Argument(_) | Origin::Behind(..) => !is_constant(&pointer.object),

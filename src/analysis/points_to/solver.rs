@@ -5,6 +5,8 @@ use smallvec::smallvec;
 
 use super::{Object, ObjectData, Origin, Path, Pointer, PointsTo, Targets};
 use crate::analysis::affine::Affine;
+use crate::analysis::boundary::Input;
+use crate::analysis::bytes::is_boxed_address;
 use crate::analysis::congruence::Congruence;
 use crate::analysis::flow::{Var, Vars};
 use crate::ir::*;
@@ -12,18 +14,20 @@ use crate::ir::*;
 /// Beyond this many ways in which an object is indexed, new ones count as anywhere in it.
 const PATTERNS: usize = 8;
 
-pub fn solve(program: &Program, result: PointsTo, constant: &[usize], float_arrays: &[Path]) -> PointsTo {
+pub fn solve(program: &Program, result: PointsTo, inputs: &[Input], float_arrays: &[Path]) -> PointsTo {
     let (grown, crowded) = (vec![0; result.vars.count], Vec::new());
     let cast_to_pointers = cast_to_pointers(program, &result.vars);
+    let boxes_addresses = program.insts().any(|(_, func, inst)| is_boxed_address(func, &func[inst]));
     let mut solver = Solver {
         program,
-        constant,
+        inputs,
         float_arrays,
         result,
         clock: 1,
         grown,
         behind: 0,
         crowded,
+        boxes_addresses,
         cast_to_pointers,
     };
     solver.start();
@@ -81,7 +85,7 @@ pub fn shifted(targets: &[Pointer], by: Congruence) -> Targets {
 
 pub struct Solver<'p> {
     pub program: &'p Program,
-    pub constant: &'p [usize],
+    pub inputs: &'p [Input],
     pub float_arrays: &'p [Path],
     pub result: PointsTo,
     /// Counts the changes, so that an instruction is visited only when what it reads has grown.
@@ -93,6 +97,8 @@ pub struct Solver<'p> {
     /// The values whose sets may need merging.
     pub crowded: Vec<Var>,
     pub cast_to_pointers: FxHashSet<Var>,
+    /// Whether the program makes floats of addresses.
+    pub boxes_addresses: bool,
 }
 
 impl Solver<'_> {

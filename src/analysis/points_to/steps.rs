@@ -82,7 +82,7 @@ impl Solver<'_> {
                     IntOp::Or | IntOp::Xor => {
                         (shifted(&all_targets(self), Congruence::ANY).to_vec(), result.1)
                     }
-                    IntOp::Shl | IntOp::LShr => (all_targets(self), result.1),
+                    IntOp::Shl | IntOp::LShr | IntOp::AShr => (all_targets(self), result.1),
                     _ => result,
                 };
                 // Narrow arithmetic that wraps keeps only the powers of two in a stride.
@@ -131,7 +131,7 @@ impl Solver<'_> {
                 };
                 result.0 = base.to_vec();
             }
-            Op::Load(access) if is_number(*access) => {}
+            Op::Load(access) if self.is_number(*access) => {}
             Op::Load(access) => {
                 let (ty, is_certain) =
                     (func.ty(data.results[0]), self.result.of(id, data.args[0]).len() == 1);
@@ -150,7 +150,7 @@ impl Solver<'_> {
             }
             Op::Store(access) => {
                 // What the source calls a number is no address, whatever memory it was loaded from.
-                let stored = if is_number(*access) { Targets::new() } else { targets(self, 1) };
+                let stored = if self.is_number(*access) { Targets::new() } else { targets(self, 1) };
                 for to in self.result.accessed(id, data.args[0], *access) {
                     words(func.ty(data.args[1]))
                         .for_each(|word| self.store(to.object, to.at.plus(word), &stored));
@@ -273,16 +273,16 @@ impl Solver<'_> {
         }
     }
 
+    fn is_number(&self, access: Access) -> bool {
+        matches!(access.tag, Tag::Float(_)) && !self.boxes_addresses
+    }
+
     /// A write of the program's, which no constant can receive.
     fn store(&mut self, object: Object, at: Congruence, targets: &[Pointer]) {
         if self.is_mutable(object) {
             self.write(object, at, targets);
         }
     }
-}
-
-fn is_number(access: Access) -> bool {
-    matches!(access.tag, Tag::Float(_))
 }
 
 /// The offsets at which a value may hold an address.

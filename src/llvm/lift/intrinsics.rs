@@ -45,6 +45,14 @@ impl Lifter<'_, '_, '_> {
                     (b.wrapping(IntOp::Shl, args[0], args[2]), b.wrapping(IntOp::LShr, args[1], args[2]));
                 smallvec![b.wrapping(IntOp::Or, high, low)]
             }
+            "bswap" => {
+                let (ty, width) = (results[0], results[0].element().size() as u32);
+                let bytes = b.cast(Cast::Bits, args[0], Type { lanes: Some(ty.size() as u32), ..Type::BYTE });
+                let order =
+                    (0..ty.size() as u32).map(|byte| Some(byte - byte % width + width - 1 - byte % width));
+                let swapped = b.value(Op::Shuffle(order.collect()), &[bytes, bytes], b.ty(bytes));
+                smallvec![b.cast(Cast::Bits, swapped, ty)]
+            }
             name @ ("va_start" | "va_copy" | "va_end") => {
                 self.argument_list(name, args);
                 Values::new()

@@ -63,10 +63,10 @@ impl Lineariser<'_, '_> {
                     [0, 1].map(|k| self.address(data.args[k], k == usize::from(self.source.is_zero(first))));
                 self.b.value(data.op.clone(), &[base, bytes], ty)
             }
-            // As in a list whose nodes hold both neighbours in one word.
-            Op::Int(IntOp::Xor, _) => {
+            // As in a list whose nodes hold both neighbours in one word, or a compressed pointer.
+            Op::Int(op @ (IntOp::Xor | IntOp::Shl | IntOp::LShr | IntOp::AShr), _) => {
                 let [a, b] = [0, 1].map(|k| self.address(data.args[k], true));
-                let link = self.b.wrapping(IntOp::Xor, a, b);
+                let link = self.b.wrapping(op, a, b);
                 self.as_bits(link, result)
             }
             // The shadow moves as far as the primal does. That also serves a mask that aligns it.

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Done, Lineariser};
 use crate::activity::Planes;
-use crate::analysis::bytes::{cut_at, is_float_bits, moved_arguments, moves_bytes};
+use crate::analysis::bytes::{cut_at, is_float_bits, moved_arguments, moves_bytes, rebuilt_from};
 use crate::ir::*;
 use crate::refusal::Reason;
 use crate::request::Mode;
@@ -132,6 +132,13 @@ impl Lineariser<'_, '_> {
         let ((ty, role), active) = (self.tangent_shape(result, layer), self.feeding(data, layer));
         let mut tangent = self.b.zero_as(ty, role);
         match data.op {
+            Op::Cast(Cast::Bits)
+                if rebuilt_from(self.source, data).is_some()
+                    && self.activity.of(self.id, data.args[0]).has_floats()
+                    && !self.activity.may_be_link(self.id, result) =>
+            {
+                return Err(Reason::FloatBits);
+            }
             _ if active.is_empty() => {}
             Op::Cast(Cast::PtrToInt | Cast::IntToPtr | Cast::AddrSpace) => {
                 tangent = self.b.resize(active[0].1, ty, Cast::ZExt)

@@ -15,9 +15,10 @@ impl<'a> Reader<'a> {
         }
         while !self.tokens.is_empty() {
             match self.tokens.marker() {
-                marker @ (None | Some(Marker::Activity(_) | Marker::ActiveInto | Marker::Known)) => {
-                    self.read_argument(marker)?
-                }
+                marker @ (None
+                | Some(
+                    Marker::Activity(_) | Marker::Array(..) | Marker::ActiveInto | Marker::Known,
+                )) => self.read_argument(marker)?,
                 Some(Marker::PrimalReturn) => self.primal_return = true,
                 Some(Marker::ValueInto) => self.value = Some(self.read_destination()?),
                 Some(Marker::TangentInto) => self.tangent = Some(self.read_destination()?),
@@ -97,6 +98,10 @@ impl<'a> Reader<'a> {
         let contents = params.iter().map(Passed::contents).max().unwrap_or(Contents::Nothing);
         let activity = match marker {
             Some(Marker::Activity(activity)) => activity,
+            Some(Marker::Array(activity, kind)) => {
+                self.arrays.push((self.position(), kind));
+                activity
+            }
             Some(Marker::ActiveInto) => Activity::Active,
             Some(_) => Activity::Const,
             None => default_activity(self.call.mode, contents),

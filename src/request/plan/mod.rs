@@ -11,6 +11,7 @@ use super::fit::Fit;
 use super::signature::Signature;
 use super::types::Type;
 use super::{Activity, Malformed, Request};
+use crate::ir::Float;
 
 /// Where one argument of the derivative comes from. Operands are indices into [`Call::operands`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,6 +131,7 @@ struct Reader<'a> {
     known: Vec<(usize, usize)>,
     lost_float: Option<String>,
     doubtful: Vec<usize>,
+    arrays: Vec<(usize, Float)>,
     primal_return: bool,
     value: Option<Destination>,
     tangent: Option<Destination>,
@@ -147,6 +149,7 @@ impl<'a> Reader<'a> {
             known: Vec::new(),
             lost_float: None,
             doubtful: Vec::new(),
+            arrays: Vec::new(),
             primal_return: false,
             value: None,
             tangent: None,

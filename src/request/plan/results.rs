@@ -69,6 +69,7 @@ impl<'a> Reader<'a> {
             mode,
             params: self.bound.iter().map(|bound| bound.activity).collect(),
             doubtful: self.doubtful.clone(),
+            arrays: self.arrays.clone(),
             active_result: self.seed.is_some()
                 || self.tangent.is_some()
                 || (wants_result && mode.differentiates(result.contents())),
