@@ -1,7 +1,7 @@
 //! How planes flow between the values and the cells of a program.
 
 use super::Planes;
-use crate::analysis::bytes::{moved_arguments, moves_bytes};
+use crate::analysis::bytes::{moved_arguments, moves_bytes, multiplied_address};
 use crate::analysis::cells::{Cell, Touch};
 use crate::analysis::places::Memory;
 use crate::analysis::points_to::{PointsTo, is_distance};
@@ -139,6 +139,7 @@ impl Graph {
             Op::Int(IntOp::Shl | IntOp::LShr | IntOp::AShr, _) if func.as_int(data.args[1]).is_some() => {
                 add(arg(0), result(), all)
             }
+            Op::Int(..) if let Some(k) = multiplied_address(func, data) => add(arg(k), result(), all),
             Op::Int(..) | Op::Cast(Cast::SExt) => {
                 (0..data.args.len()).for_each(|k| add(arg(k), result(), Flow::Move(Planes::FLOATS)))
             }

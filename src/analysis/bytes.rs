@@ -120,6 +120,27 @@ fn masked_mantissa(func: &Func, value: Value) -> Option<Value> {
     })
 }
 
+/// The bits of a float whose mantissa's first bit is in an integer, and the place of that bit.
+fn top_of_mantissa(func: &Func, value: Value, depth: u32) -> Option<(Value, i64)> {
+    let inner = |value| top_of_mantissa(func, value, depth - 1);
+    let found = match func.made_by(value).filter(|_| depth > 0)? {
+        (Op::Cast(Cast::Bits), &[from]) => (value, i64::from(func.ty(from).as_float()?.mantissa_bits()?) - 1),
+        (Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt), &[from]) => inner(from)?,
+        (Op::Int(IntOp::Shl, _), &[a, by]) => {
+            inner(a).zip(func.as_int(by)).map(|((bits, at), by)| (bits, at + by))?
+        }
+        (Op::Int(IntOp::LShr | IntOp::AShr, _), &[a, by]) => {
+            inner(a).zip(func.as_int(by)).map(|((bits, at), by)| (bits, at - by))?
+        }
+        (Op::Int(IntOp::And, _), &[a, mask]) => {
+            inner(a).filter(|&(_, at)| func.as_int(mask).is_some_and(|mask| mask >> at.min(63) & 1 != 0))?
+        }
+        (Op::Int(IntOp::Or | IntOp::Add, _), &[a, b]) => inner(a).or_else(|| inner(b))?,
+        _ => return None,
+    };
+    Some(found).filter(|&(_, at)| (0..func.ty(value).bits().into()).contains(&at))
+}
+
 /// Whether a region goes on to divide a number by about as much as a mantissa holds. Bits that are
 /// converted without that are the integer of a union.
 fn is_scaled_down(func: &Func, region: Region, number: Value) -> bool {
@@ -141,10 +162,25 @@ pub fn rebuilt_from(func: &Func, data: &InstData) -> Option<Value> {
             let whole = Affine::of(func, from).terms.into_keys().find(|&term| is_float_bits(func, term));
             whole.filter(|_| is_scaled_down(func, data.parent, to))
         }),
-        Cast::Bits if func.ty(to).is_float() => masked_mantissa(func, from)
-            .filter(|&bits| func.ty(bits).bits() != func.ty(to).bits() && func.ty(to).lanes.is_none()),
+        Cast::Bits if func.ty(to).is_float() && func.ty(to).lanes.is_none() => {
+            let is_computed = func.producer(from).is_some_and(|inst| !moves_bytes(func, &func[inst]));
+            let resized = |&(bits, _): &(Value, i64)| func.ty(bits).bits() != func.ty(to).bits();
+            top_of_mantissa(func, from, DEPTH)
+                .filter(|found| is_computed && resized(found))
+                .map(|found| found.0)
+        }
         _ => None,
     }
+}
+
+/// The address that a product either keeps or drops, as in a choice without a branch.
+pub fn multiplied_address(func: &Func, data: &InstData) -> Option<usize> {
+    let is_address = |&arg: &Value| matches!(func.made_by(arg), Some((Op::Cast(Cast::PtrToInt), _)));
+    let is_varying = |&arg: &Value| func.as_const(arg).is_none();
+    data.args
+        .iter()
+        .position(is_address)
+        .filter(|_| matches!(data.op, Op::Int(IntOp::Mul, _)) && data.args.iter().all(is_varying))
 }
 
 /// Whether an instruction makes a float of an address.

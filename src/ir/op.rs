@@ -27,6 +27,8 @@ pub enum Op {
     Unspoilt,
     /// `a -> a`, where each zero has no bit set. Bytes that are moved on may be no floats after all.
     PlusZero,
+    /// `a -> a`, for an adjoint that is joined from pieces. The program stops if it lacks its top.
+    Whole,
     /// `condition, a, b -> c`
     Select,
     /// `a -> b`, as LLVM's.
@@ -116,6 +118,7 @@ impl Op {
             Opaque { effect, .. } => matches!(effect, Effect::Pure | Effect::Step),
             Vanish
             | Unspoilt
+            | Whole
             | Load(_)
             | Store(_)
             | Accumulate(..)
@@ -360,7 +363,7 @@ impl Fault {
                 "reverse mode freed a buffer of the caller's, and its seeds and adjoints with it; size it before the request, and assign to its elements"
             }
             Self::UnknownCallee => {
-                "a pointer led to a function that was not compiled with the request; define it in the same file"
+                "a pointer led to a function that was not compiled with the request; build and link its file with llgrad"
             }
             Self::FloatBits => {
                 "integer arithmetic changed the bits of an active float; use a function of the maths library"

@@ -5,6 +5,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::solver::{Solver, include, shifted};
 use super::{Object, Origin, Pointer, PointsTo, Targets, is_distance};
+use crate::analysis::bytes::multiplied_address;
 use crate::analysis::congruence::Congruence;
 use crate::ir::*;
 
@@ -69,6 +70,9 @@ impl Solver<'_> {
                     ),
                     IntOp::Sub => {
                         (shifted(&targets(self, 0), Congruence::ZERO.minus(b)).to_vec(), Some(a.minus(b)))
+                    }
+                    IntOp::Mul if let Some(k) = multiplied_address(func, data) => {
+                        (targets(self, k).to_vec(), result.1)
                     }
                     IntOp::Mul => (Vec::new(), Some(a.times(b))),
                     IntOp::Shl if b.stride == 0 && (0..48).contains(&b.offset) => {
@@ -196,6 +200,7 @@ impl Solver<'_> {
             | Op::Spoil
             | Op::Unspoilt
             | Op::PlusZero
+            | Op::Whole
             | Op::Opaque { .. } => {}
             Op::Side
             | Op::IsPlanar

@@ -73,6 +73,14 @@ impl Lowerer<'_, '_> {
                 let (zero, kept) = (bits.ty().zero(), self.reinterpret(args[0], lanes));
                 self.reinterpret(self.emit.select(self.compare(Predicate::EQ, bits, zero), zero, kept), ty)
             }
+            Op::Whole => {
+                let (bits, lanes) = self.without_signs(data.results[0], args[0]);
+                let below = self.emit.binary(Opcode::LLVMSub, bits, self.splat(lanes, 1));
+                let top = self.emit.binary(Opcode::LLVMLShr, self.splat(lanes, -1), self.splat(lanes, 7));
+                let any = self.is_nonzero(self.compare(Predicate::LT, below, top), lanes.of(Scalar::Int(1)));
+                self.stop_if(any, Fault::UnknownLanes, data.loc);
+                args[0]
+            }
             Op::Select => self.emit.select(args[0], args[1], args[2]),
             Op::Freeze => Val(unsafe { LLVMBuildFreeze(raw, args[0].0, NO_NAME) }),
             Op::Likely => self.intrinsic("expect", &[args[0], args[0].ty().const_int(-1)]),
@@ -164,8 +172,7 @@ impl Lowerer<'_, '_> {
             let (a, b) =
                 (self.reinterpret(a, Type::int(ty.bits())), self.reinterpret(b, Type::int(ty.bits())));
             // Sides that use different bytes hold different floats.
-            let width =
-                [32, 8].into_iter().find(|&width| ty.bits().is_multiple_of(width)).unwrap_or(ty.bits());
+            let width = if ty.bits().is_multiple_of(8) { 8 } else { ty.bits() };
             let whole = Type { lanes: Some(ty.bits() / width), ..Type::int(width) };
             let [in_a, in_b] = [a, b].map(|side| {
                 self.compare(Predicate::NE, self.reinterpret(side, whole), self.ty(whole).zero())

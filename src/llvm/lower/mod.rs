@@ -200,6 +200,7 @@ impl Lowerer<'_, '_> {
                 | Op::Spoil
                 | Op::Unspoilt
                 | Op::PlusZero
+                | Op::Whole
                 | Op::Select
                 | Op::Freeze
                 | Op::Likely

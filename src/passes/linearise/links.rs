@@ -64,7 +64,7 @@ impl Lineariser<'_, '_> {
                 self.b.value(data.op.clone(), &[base, bytes], ty)
             }
             // As in a list whose nodes hold both neighbours in one word, or a compressed pointer.
-            Op::Int(op @ (IntOp::Xor | IntOp::Shl | IntOp::LShr | IntOp::AShr), _) => {
+            Op::Int(op @ (IntOp::Xor | IntOp::Mul | IntOp::Shl | IntOp::LShr | IntOp::AShr), _) => {
                 let [a, b] = [0, 1].map(|k| self.address(data.args[k], true));
                 let link = self.b.wrapping(op, a, b);
                 self.as_bits(link, result)

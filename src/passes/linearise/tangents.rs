@@ -16,12 +16,23 @@ fn splits(role: Role, bit: u32) -> bool {
     role.lanes().is_some_and(|kind| !bit.is_multiple_of(kind.bits()))
 }
 
-/// The integers of which only some bytes are taken, each with a number of bits that divides every cut.
+/// The value of which another is the bits.
+fn uncast(func: &Func, value: Value) -> Value {
+    match func.made_by(value) {
+        Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).lanes == func.ty(value).lanes => from,
+        _ => value,
+    }
+}
+
+/// The values of which only some bytes are taken, each with a number of bits that divides every cut.
 pub fn cut_up(func: &Func) -> FxHashMap<Value, u32> {
     let mut grains = FxHashMap::default();
     for data in func.walk().into_iter().map(|inst| &func[inst]) {
         if let Some(bit) = cut_at(func, data) {
-            grains.entry(data.args[0]).and_modify(|grain| *grain = gcd(*grain, bit)).or_insert(bit);
+            grains
+                .entry(uncast(func, data.args[0]))
+                .and_modify(|grain| *grain = gcd(*grain, bit))
+                .or_insert(bit);
         }
     }
     grains
@@ -105,7 +116,12 @@ impl Lineariser<'_, '_> {
         self.tangents.insert((value, layer), tangent);
         // The adjoints of the pieces of one float must be joined as bytes before they are added as a float.
         if self.cut_up.get(&value).is_some_and(|&grain| splits(self.b[tangent].role, grain)) {
-            let bytes = self.b.value(Op::Freeze, &[tangent], self.b.ty(tangent));
+            let ty = self.b.ty(tangent);
+            let is_checked = self.mode == Mode::Reverse
+                && ty.as_float().is_some_and(|kind| self.b[tangent].role.lanes() == Some(kind));
+            let whole = if is_checked { self.b.value(Op::Whole, &[tangent], ty) } else { tangent };
+            let bits = self.b.cast(Cast::Bits, whole, ty.as_ints());
+            let bytes = self.b.value(Op::Freeze, &[bits], ty.as_ints());
             self.b[bytes].role = Role::Linear(None);
             self.as_bytes.insert((value, layer), bytes);
         }
@@ -153,7 +169,7 @@ impl Lineariser<'_, '_> {
                 for k in moved_arguments(&data.op) {
                     let bytes = self
                         .as_bytes
-                        .get(&(args[k], layer))
+                        .get(&(uncast(self.source, args[k]), layer))
                         .copied()
                         .filter(|_| cut_at(self.source, data).is_some());
                     args[k] = bytes.unwrap_or_else(|| self.tangent_or_zero(args[k], layer));

@@ -27,7 +27,7 @@ impl Reverse<'_, '_> {
             Op::Math(Math::Add, _) | Op::Merge(_) | Op::Int(IntOp::Or, _) | Op::Freeze => {
                 args.iter().for_each(|&arg| self.add(arg, adjoint))
             }
-            Op::Math(Math::Neg, _) | Op::Cast(Cast::Bits) | Op::Vanish | Op::PlusZero => {
+            Op::Math(Math::Neg, _) | Op::Cast(Cast::Bits) | Op::Vanish | Op::PlusZero | Op::Whole => {
                 pass(self, 0, data.op.clone(), &[adjoint])
             }
             Op::Scale => {
