@@ -5,7 +5,7 @@ use inkwell::module::Module;
 
 use super::doubts::hidden_float;
 use super::gaps::{Attempt, Signatures};
-use super::lift::{Lift, Strangers, lift, stranger_obstacle};
+use super::lift::{Lift, OpenCall, Stops, lift, stranger_obstacle};
 use super::lower::lower;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};
 use super::reach::{Pointers, reachable};
@@ -122,14 +122,21 @@ impl Job<'_> {
         let (module, request) = (workshop.raw(), self.request);
         let (name, target) = (target, module.function(target).expect("targets are kept"));
         let boundary = boundary(module, target, request);
-        let mut lifted = lift(workshop, target, Strangers::Called)?;
+        let mut stops = Stops::At(Vec::new());
+        let mut lifted = lift(workshop, target, &stops)?;
         let mut derivative = transform(lifted.program.clone(), &boundary, Purpose::Final);
-        if derivative.is_err() && lifted.can_stop {
-            workshop.clean(&[name], Pointers::Any);
-            lifted = lift(workshop, target, Strangers::Stop)?;
+        // A call that no derivative passes through must stay free to go anywhere, so stops come one by one.
+        let mut cleaned = false;
+        while derivative.is_err() && lifted.open_calls.iter().any(|call| call.could_stop) {
+            let refused = lifted.open_calls.iter().find(|call| call.could_stop && blocks(call, &derivative));
+            stops.widen(refused.map(|call| call.ty));
+            if !std::mem::replace(&mut cleaned, true) {
+                workshop.clean(&[name], Pointers::Any);
+            }
+            lifted = lift(workshop, target, &stops)?;
             derivative = transform(lifted.program.clone(), &boundary, Purpose::Final);
         }
-        let is_blocked = derivative.as_ref().is_err_and(|refusal| refusal.reason == stranger_obstacle());
+        let is_blocked = lifted.open_calls.iter().any(|call| blocks(call, &derivative));
         let wanting = lifted.open_calls.iter().filter(|call| call.stops || is_blocked);
         open_calls.extend(wanting.map(|call| call.ty.to_string()));
         let (Lift { program, bridge, .. }, derivative) = (lifted, derivative?);
@@ -152,6 +159,11 @@ impl Job<'_> {
         }
         lower(&derivative, &bridge, entry, &request.params, Purpose::Final)
     }
+}
+
+/// Whether a derivative was refused at a call of this one's type.
+fn blocks(call: &OpenCall, derivative: &Result<Program, Refusal>) -> bool {
+    derivative.as_ref().is_err_and(|refusal| refusal.reason == stranger_obstacle(call.ty))
 }
 
 /// The place among the root's leaves of each doubtful parameter, and its index.

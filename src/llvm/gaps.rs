@@ -25,7 +25,8 @@ pub struct Attempt {
 impl Attempt {
     /// Whether a request was refused for want of code that another module may have.
     pub fn lacks_code(&self) -> bool {
-        self.missing_body().is_some() || self.reason() == Some(&stranger_obstacle())
+        let is_refused = |call| self.reason() == Some(&stranger_obstacle(call));
+        self.missing_body().is_some() || self.open_calls.iter().any(is_refused)
     }
 
     /// The function whose absence caused a refusal.

@@ -179,3 +179,36 @@ fn units_that_no_call_can_reach_are_not_merged() {
     let linked = project.run("llgrad cc main.o other.o cube.o bystander.o -Wl,--trace");
     assert!(linked.contains("bystander.o") && !linked.contains("other.o"), "{linked}");
 }
+
+#[test]
+fn a_call_that_carries_no_derivative_may_lead_anywhere() {
+    let project = Project::new(HOOKS);
+    project.write("log.c", "static void ignore(int level) {} void (*logger)(int) = ignore;");
+    project.write(
+        "cube.c",
+        "extern void (*logger)(int);
+        static void quit(int signal) {}
+        void (*handler)(int) = quit;
+        double cube(double x) { logger(1); return x * x * x; }",
+    );
+    assert_eq!(project.run("clang-22 -c log.c; llgrad cc main.c other.c cube.c log.o; ./a.out other"), "75;");
+}
+
+#[test]
+fn derivatives_pass_between_methods_through_a_constant_object() {
+    let header = "struct Cell { virtual void set(double) = 0; virtual const double *get() = 0; };
+        Cell *make();";
+    let cell = "struct Impl : Cell {
+          double value;
+          void set(double x) override { value = x * x; }
+          const double *get() override { return &value; }
+        };
+        Cell *make() { return new Impl; }";
+    let main = r#"#include <cstdio>
+        double __enzyme_autodiff(void *, ...);
+        extern int enzyme_const;
+        double f(Cell *cell, double x) { cell->set(x); return x * *cell->get(); }
+        int main() { std::printf("%g", __enzyme_autodiff((void *)f, enzyme_const, make(), 5.0)); }"#;
+    let project = Project::new(&[("cell.h", header), ("cell.cpp", cell), ("main.cpp", main)]);
+    assert_eq!(project.run("llgrad c++ -O2 -include cell.h main.cpp cell.cpp; ./a.out"), "75");
+}

@@ -4,6 +4,8 @@
 //! p(x)   =>   if p == f { f(x) } else if p == g { g(x) } else { stop, or p(x) as unknown code }
 //! ```
 
+use std::fmt::Display;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Lifted, Lifter};
@@ -13,18 +15,36 @@ use crate::llvm::bridge::Bridge;
 use crate::llvm::raw::{Ty, Val};
 use crate::refusal::Reason;
 
-/// What becomes of a call through a pointer from outside the request.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Strangers {
-    /// It is unknown code, which no derivative may pass through.
-    Called,
-    /// It is compared with each function that it could be, and the program stops if it is none.
-    Stop,
+/// Which calls through pointers from outside the request are compared with each function that they
+/// could be, and stop the program if they are none. The rest are of unknown code, which no derivative
+/// may pass through.
+pub enum Stops {
+    At(Vec<Ty>),
+    Everywhere,
+}
+
+impl Stops {
+    fn at(&self, call: Val) -> bool {
+        match self {
+            Self::At(types) => types.contains(&call.called_type()),
+            Self::Everywhere => true,
+        }
+    }
+
+    /// Adds the calls of one type, or else all.
+    pub fn widen(&mut self, ty: Option<Ty>) {
+        match (&mut *self, ty) {
+            (Self::At(types), Some(ty)) => types.push(ty),
+            _ => *self = Self::Everywhere,
+        }
+    }
 }
 
 /// Why no derivative may pass through a call of unknown code.
-pub fn stranger_obstacle() -> Reason {
-    Reason::Unsupported("a call through a pointer to a function that is not in this module".into())
+pub fn stranger_obstacle(ty: impl Display) -> Reason {
+    Reason::Unsupported(format!(
+        "a call through a pointer to a function that is not in this module (its type is `{ty}`)"
+    ))
 }
 
 /// A call through a pointer that may come from outside the request.
@@ -32,6 +52,8 @@ pub struct OpenCall {
     pub ty: Ty,
     /// Whether the program stops if the callee is not in the module.
     pub stops: bool,
+    /// Whether it does not, but would under wider [`Stops`].
+    pub could_stop: bool,
 }
 
 #[derive(Clone, Default)]
@@ -42,8 +64,8 @@ struct Choice {
 }
 
 impl Choice {
-    fn may_call_stranger(&self, strangers: Strangers) -> bool {
-        self.open && (strangers == Strangers::Called || self.known.is_empty())
+    fn may_call_stranger(&self, call: Val, stops: &Stops) -> bool {
+        self.open && (!stops.at(call) || self.known.is_empty())
     }
 }
 
@@ -57,7 +79,14 @@ pub type Site = (Val, FuncId, Value);
 impl Callees {
     /// Adds what the pointers of a lifted program may be. Says whether anything was new.
     /// `stored` holds the functions that a pointer from outside may be.
-    pub fn extend(&mut self, program: &Program, bridge: &Bridge, sites: &[Site], stored: &[Val]) -> bool {
+    pub fn extend(
+        &mut self,
+        program: &Program,
+        bridge: &Bridge,
+        sites: &[Site],
+        stored: &[Val],
+        stops: &Stops,
+    ) -> bool {
         if sites.is_empty() {
             return false;
         }
@@ -73,23 +102,20 @@ impl Callees {
                     Origin::Argument(_) | Origin::Behind(..) | Origin::World => choice.open = true,
                 }
             }
-            choice.known.extend(stored.iter().copied().filter(|function| choice.open && fits(function)));
+            if choice.open && stops.at(call) {
+                choice.known.extend(stored.iter().copied().filter(fits));
+            }
             grew |= before != (choice.known.len(), choice.open);
         }
         grew
     }
 
-    /// Whether a pointer from outside may be one of these functions.
-    pub fn may_be_any(&self, stored: &[Val]) -> bool {
-        let fits = |call: &Val| stored.iter().any(|function| function.value_type() == call.called_type());
-        self.0.iter().any(|(call, choice)| choice.open && fits(call))
-    }
-
-    pub fn open_calls(&self, strangers: Strangers) -> Vec<OpenCall> {
+    pub fn open_calls(&self, stored: &[Val], stops: &Stops) -> Vec<OpenCall> {
         let open = self.0.iter().filter(|(_, choice)| choice.open);
-        open.map(|(call, choice)| OpenCall {
-            ty: call.called_type(),
-            stops: !choice.may_call_stranger(strangers),
+        open.map(|(&call, choice)| {
+            let (ty, stops) = (call.called_type(), !choice.may_call_stranger(call, stops));
+            let could_stop = !stops && stored.iter().any(|function| function.value_type() == ty);
+            OpenCall { ty, stops, could_stop }
         })
         .collect()
     }
@@ -100,7 +126,7 @@ impl Lifter<'_, '_, '_> {
         let pointer = self.one(call.callee())?;
         self.shared.indirect.push((call, self.id, pointer));
         let choice = self.shared.callees.0.get(&call).cloned().unwrap_or_default();
-        let may_call_stranger = choice.may_call_stranger(self.shared.strangers);
+        let may_call_stranger = choice.may_call_stranger(call, self.shared.stops);
         self.try_callees(call, pointer, &Vec::from_iter(choice.known), may_call_stranger)
     }
 
@@ -113,7 +139,7 @@ impl Lifter<'_, '_, '_> {
     ) -> Lifted<Values> {
         let Some((&callee, others)) = callees.split_first() else {
             if may_call_stranger {
-                return self.opaque(call, Effect::Unknown, Some(stranger_obstacle()));
+                return self.opaque(call, Effect::Unknown, Some(stranger_obstacle(call.called_type())));
             }
             self.b.inst(Op::Stop(Fault::UnknownCallee), &[], &[]);
             return Ok(self.types(call.ty())?.into_iter().map(|ty| self.b.zero(ty)).collect());

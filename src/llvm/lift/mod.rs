@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::cfg::Cfg;
 use self::indirect::{Callees, Site};
-pub use self::indirect::{OpenCall, Strangers, stranger_obstacle};
+pub use self::indirect::{OpenCall, Stops, stranger_obstacle};
 use super::bridge::{Bridge, Foreign, lift_type};
 use super::place::Place;
 use super::raw::{Slot, Ty, Val};
@@ -35,7 +35,7 @@ struct Shared<'w> {
     /// Whether a variable is local, and whether it is exposed.
     visibility: &'w dyn Fn(Val) -> (bool, bool),
     callees: &'w Callees,
-    strangers: Strangers,
+    stops: &'w Stops,
     indirect: Vec<Site>,
     program: Program,
     bridge: Bridge,
@@ -59,12 +59,10 @@ struct Lifter<'s, 'w, 'f> {
 pub struct Lift {
     pub program: Program,
     pub bridge: Bridge,
-    /// Whether lifting with [`Strangers::Stop`] would leave less unknown code.
-    pub can_stop: bool,
     pub open_calls: Vec<OpenCall>,
 }
 
-pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift, Refusal> {
+pub fn lift(workshop: &Workshop, root: Val, stops: &Stops) -> Result<Lift, Refusal> {
     let at = Location::of(root.name());
     if let Some(reason) = cfg::obstacle(workshop.raw(), root) {
         return Err(Refusal::new(reason, at));
@@ -87,7 +85,7 @@ pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift
         let mut shared = Shared {
             visibility,
             callees: &callees,
-            strangers,
+            stops,
             indirect,
             program,
             bridge,
@@ -100,14 +98,8 @@ pub fn lift(workshop: &Workshop, root: Val, strangers: Strangers) -> Result<Lift
         shared.func(root);
         shared.lift_pending()?;
         let Shared { program, bridge, indirect, .. } = shared;
-        if !callees.extend(
-            &program,
-            &bridge,
-            &indirect,
-            if strangers == Strangers::Stop { &stored } else { &[] },
-        ) {
-            let (can_stop, open_calls) = (callees.may_be_any(&stored), callees.open_calls(strangers));
-            return Ok(Lift { program, bridge, can_stop, open_calls });
+        if !callees.extend(&program, &bridge, &indirect, &stored, stops) {
+            return Ok(Lift { program, bridge, open_calls: callees.open_calls(&stored, stops) });
         }
     }
 }
