@@ -66,8 +66,12 @@ impl Lineariser<'_, '_> {
             // As in a list whose nodes hold both neighbours in one word, or a compressed pointer.
             Op::Int(op @ (IntOp::Xor | IntOp::Mul | IntOp::Shl | IntOp::LShr | IntOp::AShr), _) => {
                 let [a, b] = [0, 1].map(|k| self.address(data.args[k], true));
-                let link = self.b.wrapping(op, a, b);
-                self.as_bits(link, result)
+                let (link, zero) = (self.b.wrapping(op, a, b), self.b.zero(ty));
+                // It may equal the primal by chance, and an outer derivative must still tell them apart.
+                let [a, b] = [0, 1].map(|k| self.link(data.args[k]));
+                let either = self.b.wrapping(IntOp::Or, a, b);
+                let is_constant = self.b.compare(Predicate::EQ, either, zero);
+                self.b.select(is_constant, zero, link)
             }
             // The shadow moves as far as the primal does. That also serves a mask that aligns it.
             Op::Int(op, _) => {
