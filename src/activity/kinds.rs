@@ -23,6 +23,8 @@ pub struct Kinds {
     hinted: Vec<Planes>,
     /// What the types and the tags of the accesses to each cell say.
     declared: Vec<Planes>,
+    /// What the tags alone say, where a cell is certainly one field. The members of a union have none.
+    tagged: Vec<Planes>,
     /// The cells of the arrays that the request declares, unless an access certainly says otherwise.
     elements: FxHashMap<Node, Planes>,
 }
@@ -45,6 +47,7 @@ fn declared_arrays(program: &Program, memory: &Memory, boundary: &Boundary) -> F
 impl Kinds {
     pub fn new(program: &Program, memory: &Memory, graph: &Graph, boundary: &Boundary) -> Self {
         let (mut made, mut used, mut hinted) = (Vec::new(), Vec::new(), Vec::new());
+        let mut tagged = vec![Planes::empty(); graph.nodes()];
         for (id, func, inst) in program.insts() {
             let data = &func[inst];
             let node = |value: Value| memory.points_to.vars.of(id, value);
@@ -60,13 +63,14 @@ impl Kinds {
                         | moved.map_or(Planes::empty(), |&value| Planes::declared(func.ty(value)));
                     let touch =
                         Touch::of(&memory.points_to, id, func, inst).expect("an access touches memory");
-                    hinted.extend(
-                        memory
-                            .cells
-                            .touched(&touch, &touch.at)
-                            .into_iter()
-                            .map(|cell| (graph.cell(cell), hint)),
-                    );
+                    for cell in memory.cells.touched(&touch, &touch.at) {
+                        hinted.push((graph.cell(cell), hint));
+                        if let [only] = touch.at[..]
+                            && !memory.cells.repeats(only.object)
+                        {
+                            tagged[graph.cell(cell)] |= Planes::tagged(access.tag);
+                        }
+                    }
                 }
                 Op::If | Op::For => used.push(computed(&data.args[0])),
                 Op::While
@@ -105,6 +109,7 @@ impl Kinds {
             used: spread(used, &[Direction::Backward]),
             hinted,
             declared,
+            tagged,
         }
     }
 
@@ -119,9 +124,9 @@ impl Kinds {
             return kind;
         }
         let kinds = (self.made[node] | self.used[node]).or(self.hinted[node]).or(Planes::RAW);
-        // Where the bits pass through memory that holds both floats and pointers, the types decide.
+        // Where the bits pass through memory that holds both floats and pointers, the tags decide.
         let family =
-            |family: Planes| if self.declared[node].intersects(family) { family } else { Planes::empty() };
+            |family: Planes| if self.tagged[node].intersects(family) { family } else { Planes::empty() };
         (kinds & (family(Planes::FLOATS) | family(Planes::LINK))).or(kinds - Planes::INT).or(kinds)
     }
 
@@ -141,13 +146,17 @@ impl Kinds {
             _ if access.tag == Tag::Int && !direct.has_floats() && !is_punned => Planes::INT,
             _ if access.tag == Tag::Pointer => Planes::LINK,
             _ if let Tag::Float(kind) = access.tag => Planes::of(kind),
-            Scalar::Float(kind) => (seen & Planes::KNOWN_FLOATS).or(Planes::of(kind)),
-            Scalar::Ptr(_) if seen.has_link() || !seen.intersects(Planes::KNOWN_FLOATS) => Planes::LINK,
+            // A union travels as any one of its members.
+            Scalar::Float(kind) => (seen & Planes::KNOWN_FLOATS).or(Planes::of(kind)) | direct & Planes::LINK,
+            Scalar::Ptr(_) => {
+                (direct & Planes::KNOWN_FLOATS)
+                    | (seen & Planes::LINK).or(seen & Planes::KNOWN_FLOATS).or(Planes::LINK)
+            }
             // A narrow integer that the program counts with lies beside the floats and the pointers.
             Scalar::Int(_) if direct.contains(Planes::INT) && ty.bits() < 64 => {
                 (seen - too_wide - Planes::LINK).or(Planes::INT)
             }
-            Scalar::Ptr(_) | Scalar::Int(_) => seen,
+            Scalar::Int(_) => seen,
         }
     }
 }

@@ -174,7 +174,10 @@ impl<'a> Activity<'a> {
             let (node, ty) = (self.node(Program::ROOT, param), root.ty(param));
             if is_shadow_pointer(ty, input.activity, boundary.mode) {
                 public.extend(self.memory.objects_of(Program::ROOT, param));
-                sources.push((node, Planes::LINK));
+                // A union of a pointer and a float is passed as the pointer.
+                let floats =
+                    if boundary.mode == Mode::Forward { Planes::KNOWN_FLOATS } else { Planes::empty() };
+                sources.push((node, Planes::LINK | self.kinds.of(node) & floats));
             } else if is_differentiated(ty, input.activity, boundary.mode) {
                 sources.push((node, by_value(node, ty)));
             }

@@ -188,9 +188,14 @@ impl Cells {
         })
     }
 
+    /// Whether each cell of an object stands for many places in it.
+    pub fn repeats(&self, object: Object) -> bool {
+        self.layouts[object].period != 0
+    }
+
     /// Whether a copy or a fill of unknown length repeats its pieces.
     pub fn is_periodic(&self, touch: &Touch) -> bool {
-        touch.size.is_none() && touch.pointers().all(|pointer| self.layouts[pointer.object].period != 0)
+        touch.size.is_none() && touch.pointers().all(|pointer| self.repeats(pointer.object))
     }
 
     pub fn at(&self, pointer: Pointer, by: i64) -> Cell {

@@ -210,6 +210,12 @@ impl Lineariser<'_, '_> {
                     let link = this.b.add_param(Func::BODY, ty, Role::Primal);
                     if is_shadow_pointer(ty, input.activity, this.mode) {
                         this.links.insert(param, link);
+                        for layer in this.activity.layers_of(this.activity.of(this.id, param)) {
+                            let (ty, role) = this.tangent_shape(param, layer);
+                            let tangent = this.b.value(Op::Cast(Cast::PtrToInt), &[link], ty);
+                            this.b[tangent].role = role;
+                            this.set_tangent(param, layer, tangent);
+                        }
                     }
                 }
             }

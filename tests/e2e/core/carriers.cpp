@@ -72,7 +72,33 @@ static double product(const std::vector<Number> &numbers) {
   return product;
 }
 
+struct Slot {
+  int is_number;
+  union Either {
+    const double *pointer;
+    double number;
+  } as;
+};
+
+static __attribute__((noinline)) double value_of(Slot slot) { return slot.is_number ? slot.as.number : *slot.as.pointer; }
+static double slots_product(const Slot *slots) { return value_of(slots[three - 3]) * value_of(slots[three - 2]); }
+static double square(Slot::Either either) { return either.number * either.number; }
+
+static void check_unions() {
+  double target = 2, d_target = 0, tangent;
+  Slot slots[] = {{0, {&target}}, {1, {.number = 3}}}, d_slots[] = {{0, {&d_target}}, {1, {.number = 0}}};
+  for (int calls : {1, 2}) {
+    llgrad_reverse(slots_product, LLGRAD_DUP(slots, d_slots));
+    CHECK(d_target, 3 * calls), CHECK(d_slots[1].as.number, 2 * calls);
+  }
+  llgrad_forward(slots_product, LLGRAD_DUP(slots, d_slots), LLGRAD_TANGENT(&tangent));
+  CHECK(tangent, 6 * 3 + 2 * 4);
+  llgrad_forward(square, LLGRAD_DUP(slots[1].as, d_slots[1].as), LLGRAD_TANGENT(&tangent));
+  CHECK(tangent, 2 * 3 * 4);
+}
+
 int main() {
+  check_unions();
   CHECK_GRADIENT(in_pointers, {0.7, 1.3, -0.4});
   CHECK_GRADIENT(compressed_pointers, {0.7, 1.3, -0.4});
   CHECK_GRADIENT(other_byte_order, {0.7, 1.3, -0.4});
