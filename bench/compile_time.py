@@ -15,6 +15,10 @@ LIBRARIES = REPOSITORY / "tests" / "libraries"
 REQUESTS = REPOSITORY / "tests" / "common" / "subject"
 SUFFIXES = (".cpp", ".f90", ".rs")
 GOAL = 3
+# The flags that docs/cli.md gives for rustc.
+RUST_FLAGS = ("-Cno-vectorize-loops", "-Cno-vectorize-slp", "-Cllvm-args=-unroll-runtime=false")
+# Generates code for IR that is optimised already.
+GENERATE = ("-O2", "-Xclang", "-disable-llvm-passes")
 
 Modes = tuple[str, ...]
 COLUMNS: dict[str, Modes] = {"reverse": ("reverse",), "both modes": ("reverse", "forward")}
@@ -70,7 +74,13 @@ class Stopwatch:
         if not modes:
             return cpu_seconds([*flang, source, *self.link])
         emit: Command = [*flang, "-c", "-emit-llvm", source, "-o", self.bitcode]
-        return cpu_seconds(emit, *self.differentiate(modes), [*flang, self.bitcode, *self.link])
+        code = self.scratch / "input.o"
+        return cpu_seconds(
+            emit,
+            *self.differentiate(modes),
+            [CLANG, *GENERATE, "-c", self.bitcode, "-o", code],
+            [*flang, code, *self.link],
+        )
 
     def rust(self, source: Path, modes: Modes) -> float:
         """No time includes the dependencies, which are built beforehand."""
@@ -82,10 +92,10 @@ class Stopwatch:
         whole = TARGET / "libraries" / f"{source.stem}.bc"
         keep_f = ["-passes=internalize,globaldce", "-internalize-public-api-list=f"]
         return cpu_seconds(
-            [*rustc, "--", f"--emit=link,llvm-bc={whole}"],
+            [*rustc, "--", *RUST_FLAGS, f"--emit=link,llvm-bc={whole}"],
             ["opt-22", *keep_f, whole, "-o", self.bitcode],
             *self.differentiate(modes),
-            [CLANG, "-O2", "-Xclang", "-disable-llvm-passes", self.bitcode, *self.link],
+            [CLANG, *GENERATE, self.bitcode, *self.link],
         )
 
     def differentiate(self, modes: Modes) -> list[Command]:

@@ -12,6 +12,8 @@ use crate::ir::*;
 
 /// Each trial plans the whole program again.
 const TRIALS: usize = 12;
+/// How many instructions all trials together may plan. Two trials are always made.
+const WORK: usize = 60_000;
 
 pub fn choose_undone(program: &Program) -> Sites {
     let weights = Weights::new(program, &Cycles::new(program));
@@ -43,7 +45,7 @@ pub fn choose_undone(program: &Program) -> Sites {
     });
 
     let (mut undone, mut best) = (Sites::default(), plan.cost());
-    for writes in candidates.take(TRIALS) {
+    for writes in candidates.take((WORK / program.insts().count().max(1)).clamp(2, TRIALS)) {
         let trial: Sites = undone.union(&writes).copied().collect();
         if trial.len() > undone.len() {
             let cost =

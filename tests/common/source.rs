@@ -11,6 +11,9 @@ pub const INCLUDES: &str = "-I/usr/include/eigen3";
 const KEEP_F: &str =
     "opt-22 -passes=internalize,globaldce -internalize-public-api-list=f whole.bc -o input.bc";
 
+/// The flags that docs/cli.md gives for rustc.
+const UNVECTORISED: &str = "-Cno-vectorize-loops -Cno-vectorize-slp -Cllvm-args=-unroll-runtime=false";
+
 #[derive(Clone)]
 pub struct Source(PathBuf);
 
@@ -73,7 +76,7 @@ impl Source {
         let project = Project::new(&[]);
         project.run(&format!(
             "cargo rustc --locked --release --manifest-path '{manifest}' --target-dir '{target}' \
-                --example {name} -- --emit='link,llvm-bc={target}/{name}.bc'
+                --example {name} -- {UNVECTORISED} --emit='link,llvm-bc={target}/{name}.bc'
             cp '{target}/{name}.bc' whole.bc
             {KEEP_F}",
             manifest = self.0.with_file_name("Cargo.toml").display(),

@@ -16,6 +16,9 @@ use crate::request::Activity;
 /// The size of `struct mark` in the support code.
 const SCOPE_BYTES: u64 = 40;
 
+/// The number of instructions beyond which a program counts as large.
+const LARGE: usize = 6_000;
+
 /// Defines `entry`, whose signature is that of a [`crate::request::Request`] with these activities.
 /// The root takes the same leaves, with the primal ones first.
 pub fn lower(
@@ -38,6 +41,7 @@ pub fn lower(
         pending,
         shadows,
         uses_tape: false,
+        is_large: program.insts().count() > LARGE,
     };
     let root = shared.function(Program::ROOT);
     shared.lower_pending();

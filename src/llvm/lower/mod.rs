@@ -35,6 +35,8 @@ struct Shared<'a> {
     pending: Vec<FuncId>,
     shadows: FxHashMap<Symbol, Val>,
     uses_tape: bool,
+    /// Whether the program is so large that unrolling its loops would be slow to compile.
+    is_large: bool,
 }
 
 /// Lowers one function.
