@@ -28,6 +28,14 @@ struct Layout {
     floats: Vec<(u64, Congruence)>,
 }
 
+/// Where floats start in the bytes of a copy.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Unknown,
+    At(u64),
+    Varies,
+}
+
 pub struct Cells {
     layouts: SecondaryMap<Object, Layout>,
     pub owners: Vec<Object>,
@@ -178,14 +186,20 @@ impl Cells {
         (layout.first + index, run)
     }
 
-    /// Whether floats of some size are known to lie at odd distances from a byte of a copy.
-    pub fn is_skewed(&self, touch: &Touch, byte: i64, size: u64) -> bool {
-        touch.pointers().any(|pointer| {
-            let starts = self.layouts[pointer.object].floats.iter().filter(|known| known.0 == size);
-            starts
-                .map(|known| known.1.minus(pointer.at.plus(Congruence::exactly(byte))))
-                .any(|apart| apart != Congruence::ANY && apart.divisor() % size as i64 != 0)
-        })
+    /// How far after a byte of a copy the next float of some size starts.
+    pub fn phase(&self, touch: &Touch, byte: i64, size: u64) -> Phase {
+        let (size, mut phases) = (size as i64, BTreeSet::new());
+        for pointer in touch.pointers() {
+            let starts = self.layouts[pointer.object].floats.iter().filter(|known| known.0 == size as u64);
+            for apart in starts.map(|known| known.1.minus(pointer.at.plus(Congruence::exactly(byte)))) {
+                match apart.stride % size {
+                    _ if apart == Congruence::ANY => {}
+                    0 => _ = phases.insert(apart.offset.rem_euclid(size) as u64),
+                    _ => return Phase::Varies,
+                }
+            }
+        }
+        if phases.len() > 1 { Phase::Varies } else { phases.pop_first().map_or(Phase::Unknown, Phase::At) }
     }
 
     /// Whether each cell of an object stands for many places in it.

@@ -5,6 +5,8 @@
 //! So in a private shadow a cell may hold each in turn; the caller's holds seeds from the start,
 //! and there a write must choose.
 
+use num_integer::gcd;
+
 use super::route::{Shade, Space, Yields};
 use super::{Done, Lineariser};
 use crate::activity::{Planes, Shadow};
@@ -242,14 +244,10 @@ impl Lineariser<'_, '_> {
         if held.public && ty.is_float() {
             tangents.iter_mut().for_each(|(_, tangent)| *tangent = self.checked(value, *tangent));
         }
-        // At most one of the two is other than zero, or else they are the same bits.
         if let (Mode::Forward, Space::Plain, [(_, floats)]) = (self.mode, to.space, &mut tangents[..])
             && let Some(link) = link.take()
         {
-            let ints = ty.as_ints();
-            let link = self.b.cast(if ty.is_ptr() { Cast::PtrToInt } else { Cast::Bits }, link, ints);
-            let bits = self.b.cast(Cast::Bits, *floats, ints);
-            *floats = self.b.wrapping(IntOp::Or, bits, link);
+            *floats = self.overlay(link, *floats, held.planes);
         }
         let tangents = tangents.into_iter().map(|(layer, tangent)| (Some(layer), tangent));
         for (layer, stored) in link.map(|link| (None, link)).into_iter().chain(tangents) {
@@ -257,5 +255,25 @@ impl Lineariser<'_, '_> {
             self.b.store(at, stored, access, &self.shadow_place(&data.writes, held, layer.is_none()));
         }
         Ok(())
+    }
+
+    /// A link and a tangent in one word. In each lane one is zero, or else they are the same bits.
+    /// To an outer derivative an `or` of those would be a sum.
+    fn overlay(&mut self, link: Value, tangent: Value, planes: Planes) -> Value {
+        let ty = self.b.ty(link);
+        let widths =
+            Float::ALL.into_iter().filter(|&kind| planes.contains(Planes::of(kind))).map(Float::bits);
+        let width = widths.fold(gcd(ty.bits(), 64), gcd);
+        let lanes = Type { lanes: Some(ty.bits() / width).filter(|&count| count > 1), ..Type::int(width) };
+        let link = self.b.cast(if ty.is_ptr() { Cast::PtrToInt } else { Cast::Bits }, link, ty.as_ints());
+        if self.b.is_zero(link) {
+            return tangent;
+        }
+        let [link, tangent] = [link, tangent].map(|side| self.b.cast(Cast::Bits, side, lanes));
+        let zero = self.b.zero(lanes);
+        let is_absent = self.b.compare(Predicate::EQ, link, zero);
+        let link = self.b.value(Op::Freeze, &[link], lanes);
+        self.b[link].role = self.b[tangent].role;
+        self.b.value(Op::Select, &[is_absent, tangent, link], lanes)
     }
 }

@@ -7,7 +7,7 @@ use super::float_copy::FloatCopy;
 use super::route::{Shade, Space};
 use super::{Done, Lineariser};
 use crate::activity::Planes;
-use crate::analysis::cells::Touch;
+use crate::analysis::cells::{Phase, Touch};
 use crate::analysis::places::Half;
 use crate::analysis::points_to::Pointer;
 use crate::ir::*;
@@ -223,14 +223,19 @@ impl Lineariser<'_, '_> {
         let from = run.from.planes & layer;
         // Cells end where floats do, unless floats of several sizes share them.
         let is_cut = bulk.touch.size.is_some() && !(run.from.planes | run.to.planes).has_several_floats();
-        let lines_up = |kind: &Float| {
-            let size = Type::float(*kind).stride();
-            is_cut || !memory.cells.is_skewed(bulk.touch, run.range.start, size)
-        };
-        let lanes = (from & run.to.planes).or(from).lanes().filter(lines_up);
+        let kind = (from & run.to.planes).or(from).lanes();
+        let stride = kind.map_or(1, |kind| Type::float(kind).stride());
+        let phase = memory.cells.phase(bulk.touch, run.range.start, stride);
+        if let (Some(size), Phase::At(head)) = (self.b.as_int(bytes).map(|size| size as u64), phase)
+            && (head != 0 || !size.is_multiple_of(stride))
+            && size >= head + stride
+            && !bulk.may_overlap()
+        {
+            return FloatCopy { lanes: kind, ..copy }.emit_from(&mut self.b, head, size);
+        }
+        let lanes = kind.filter(|_| is_cut || matches!(phase, Phase::Unknown | Phase::At(0)));
         let typed =
             [run.to, run.from].iter().all(|side| lanes.is_some_and(|kind| side.planes == Planes::of(kind)));
-        let stride = lanes.map_or(1, |kind| Type::float(kind).stride());
         let is_whole = match self.b.as_int(bytes) {
             Some(_) => is_cut || u64::from(copy.access.align) >= stride,
             // A copy between typed pointers is one of whole elements.

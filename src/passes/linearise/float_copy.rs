@@ -38,6 +38,17 @@ impl FloatCopy<'_> {
         b.if_else(whole, side(*self), side(as_bytes));
     }
 
+    /// Emits a copy whose floats start `head` bytes in, and the bytes around them.
+    pub fn emit_from(&self, b: &mut Builder, head: u64, size: u64) {
+        let stride = self.lanes.map_or(1, |kind| Type::float(kind).stride());
+        let tail = size - (size - head) % stride;
+        for (start, end, lanes) in [(0, head, None), (head, tail, self.lanes), (tail, size, None)] {
+            let [to, from] = [self.to, self.from].map(|(at, place)| (b.offset_by(at, start), place));
+            let bytes = b.index(end - start);
+            Self { to, from, lanes, access: Access::aligned(1), typed: false }.emit_lanes(b, bytes, false);
+        }
+    }
+
     fn emit_lanes(&self, b: &mut Builder, bytes: Value, may_overlap: bool) {
         // A run that ends inside a float is moved as bytes.
         let whole = |kind: &Float| {

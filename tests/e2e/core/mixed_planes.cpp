@@ -99,6 +99,19 @@ static double hashed(const Vector &x) {
   return sum;
 }
 
+// A double is moved in and out of cells that also hold a pointer, under two derivatives.
+static double beside_pointer(const Vector &x) {
+  struct {
+    const double *source;
+    double values[3];
+  } first, second;
+  first.source = x.data();
+  for (int i = 0; i < three; i++) first.values[i] = x[i] * x[0];
+  memcpy(&second, &first, sizeof first);
+  for (int i = 0; i < three; i++) second.values[i] = i == three - 2 ? second.values[i] * x[1] : first.values[three - 1 - i];
+  return second.values[three - 1] * second.values[three - 2] * second.values[three - 3] * second.source[three - 1];
+}
+
 // The caller's own structs are sorted and copied as bytes.
 struct Sample {
   double key;
@@ -130,5 +143,6 @@ int main() {
   CHECK_EXACTLY(arena, 24.125, 13.5, 3);
   CHECK_HESSIAN(shared_words, {0.7, 1.3, -0.4});
   CHECK_GRADIENT(hashed, {0.7, 1.3, -0.4});
+  CHECK_HESSIAN(beside_pointer, {0.7, 1.3, -0.4});
   check_callers_structs();
 }
