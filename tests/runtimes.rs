@@ -1,10 +1,11 @@
-//! Functions that lean on the runtimes of Rust and of Fortran. Each prints `called` once per call.
+//! Functions that lean on the runtimes of Rust and of Fortran.
 
 mod common;
 
 use common::{Project, Source, repository};
 
-/// Resolves the requests of `main.c` about the `f` in `input.bc`, and runs the program.
+/// Resolves the requests of `main.c` about the `f` in `input.bc`, and runs the program. That
+/// function prints `called` once per call.
 fn check(project: &Project, linker: &str) {
     let printed = project.run(&format!(
         "clang-22 -c -emit-llvm '{}' -o main.bc
@@ -20,6 +21,15 @@ fn check(project: &Project, linker: &str) {
 #[test]
 fn rust_standard_library() {
     check(&Source::new("tests/runtimes/std.rs").compile("-O"), "clang-22 -w");
+}
+
+#[test]
+fn a_panic_passes_through_a_request() {
+    let project = Source::new("tests/runtimes/panic.rs").compile("-O");
+    project.write("main.c", "void f(void);\nint main(void) { f(); }\n");
+    let printed =
+        project.run("llgrad opt input.bc -o resolved.bc\nclang-22 -w main.c resolved.bc -lm\n./a.out");
+    assert_eq!(printed.trim(), "80 drops, 0 bytes more");
 }
 
 #[test]

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 static void *move_block(const void *old, size_t kept, void *block) {
@@ -81,6 +82,22 @@ void *MODEL(__memmove_chk)(void *to, const void *from, size_t size, size_t room)
 void *MODEL(__memset_chk)(void *to, int byte, size_t size, size_t room) {
   return memset(to, byte, within(size, room));
 }
+
+// These overwrite a whole buffer with constants, so its derivatives are cleared first.
+__typeof__(strncpy) REAL(strncpy);
+__typeof__(getrandom) REAL(getrandom);
+__typeof__(getentropy) REAL(getentropy);
+
+char *MODEL(strncpy)(char *to, const char *from, size_t size) {
+  REAL(strncpy)(memset(to, 0, size), from, size);
+  return to;
+}
+
+ssize_t MODEL(getrandom)(void *to, size_t size, unsigned flags) {
+  return REAL(getrandom)(memset(to, 0, size), size, flags);
+}
+
+int MODEL(getentropy)(void *to, size_t size) { return REAL(getentropy)(memset(to, 0, size), size); }
 
 // What is read is constant. It comes through a buffer, so that the copy clears the derivatives of
 // just the bytes that arrived.

@@ -25,7 +25,7 @@ pub struct Kinds {
     declared: Vec<Planes>,
     /// What the tags alone say, where a cell is certainly one field. The members of a union have none.
     tagged: Vec<Planes>,
-    /// The cells of the arrays that the request declares, unless an access certainly says otherwise.
+    /// The cells of the arrays that the request declares, unless an access says otherwise.
     elements: FxHashMap<Node, Planes>,
 }
 
@@ -35,10 +35,20 @@ fn declared_arrays(program: &Program, memory: &Memory, boundary: &Boundary) -> F
     };
     let mut arrays: FxHashMap<_, _> = boundary.inputs.iter().enumerate().filter_map(array).collect();
     for (id, func, inst) in program.insts() {
-        if let Some((only, ty)) = memory.points_to.certain_access(id, func, inst)
-            && arrays.get(&only.object).is_some_and(|kind| !kind.contains(Planes::declared(ty)))
-        {
-            arrays.remove(&only.object);
+        let data = &func[inst];
+        let (access, value) = match data.op {
+            Op::Load(access) => (access, data.results[0]),
+            Op::Store(access) => (access, data.args[1]),
+            _ => continue,
+        };
+        // An untagged pointer that only may be there is mostly a blur in the analysis.
+        let is_certain = memory.points_to.certain_access(id, func, inst).is_some();
+        let blur = if is_certain { Planes::empty() } else { Planes::LINK };
+        let said = (Planes::declared(func.ty(value)) - blur) | (Planes::tagged(access.tag) - Planes::INT);
+        for object in memory.objects_of(id, data.args[0]) {
+            if arrays.get(&object).is_some_and(|kind| !kind.contains(said)) {
+                arrays.remove(&object);
+            }
         }
     }
     arrays

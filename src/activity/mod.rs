@@ -59,7 +59,7 @@ pub struct Activity<'a> {
     pub sealed: FxHashSet<Object>,
     /// The sets of planes that have a tangent of their own.
     pub layers: Vec<Planes>,
-    /// Whether each layer is one kind of float, and side shadows are planar.
+    /// Whether side shadows are planar and, in reverse mode, each layer is one kind of float.
     pub is_separated: bool,
 }
 
@@ -187,13 +187,12 @@ impl<'a> Activity<'a> {
             if !root.ty(value).is_ptr() {
                 sinks.push((node, by_value(node, root.ty(value))));
             } else if boundary.mode == Mode::Forward {
-                let allocated =
-                    |&object: &Object| matches!(points_to.objects[object].origin, Origin::Allocated(..));
+                let allocated = |&object: &Object| points_to.is_allocated(object);
                 public.extend(self.memory.objects_of(Program::ROOT, value).filter(allocated));
                 sinks.push((node, Planes::LINK));
             }
         }
-        let is_allocated = |object: Object| matches!(points_to.objects[object].origin, Origin::Allocated(..));
+        let is_allocated = |object: Object| points_to.is_allocated(object);
         let may_be_public = |object| self.is_duplicated(object, boundary) || is_allocated(object);
         let follows = |from, to| may_be_public(to) && !(self.sealed.contains(&from) && is_allocated(to));
         for object in points_to.reachable_by(public, follows) {
@@ -302,7 +301,7 @@ impl<'a> Activity<'a> {
 
     /// Whether an object is one of the caller's, with a shadow in which they expect seeds or adjoints.
     pub fn holds_callers_floats(&self, object: Object) -> bool {
-        let is_callers = !matches!(self.memory.points_to.objects[object].origin, Origin::Allocated(..));
+        let is_callers = !self.memory.points_to.is_allocated(object);
         let has_floats = |cell| self.kinds.of(self.graph.cell(cell)).has_floats();
         is_callers && self.shadows[object] == Shadow::Public && self.memory.cells.of(object).any(has_floats)
     }

@@ -1,4 +1,4 @@
-//! Decides where reverse mode keeps the planes of a shadow apart.
+//! Decides where the planes of a shadow are kept apart, and which of the caller's objects are sealed.
 //!
 //! A *plain* shadow has the layout of its primal, and all planes share it. That fails where adjoints
 //! of two kinds of float meet in the same bytes, and where one access may reach a seed of the

@@ -128,9 +128,11 @@ impl<'p> Demand<'p> {
                     }
                     pending.extend(func[data.parent].owner.map(|owner| Wanted::Inst(id, owner)));
                     pending.extend(self.callers[id].drain(..).map(as_inst));
-                    data.reads
-                        .classes()
-                        .for_each(|class| pending.extend(self.writers[class].drain(..).map(as_inst)));
+                    // The reverse of a write of tangents reads them, wherever it may land.
+                    let reread = overwritten(data).filter(|_| data.linear);
+                    for class in [&data.reads].into_iter().chain(reread).flat_map(Place::classes) {
+                        pending.extend(self.writers[class].drain(..).map(as_inst));
+                    }
                 }
                 Wanted::Value(_) | Wanted::Inst(..) => {}
             }

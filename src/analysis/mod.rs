@@ -8,6 +8,7 @@ pub mod cells;
 pub mod congruence;
 pub mod demand;
 pub mod effects;
+pub mod float_tricks;
 pub mod flow;
 pub mod places;
 pub mod points_to;

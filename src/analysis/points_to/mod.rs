@@ -83,6 +83,16 @@ fn moved(func: &Func, inst: Inst) -> Option<(Value, Type)> {
     }
 }
 
+/// The addresses that an instruction follows.
+fn followed(func: &Func, inst: Inst) -> impl Iterator<Item = Value> {
+    let count = match func[inst].op {
+        Op::Load(_) | Op::Store(_) | Op::Fill(_) | Op::Free(_) | Op::Capacity => 1,
+        Op::Copy { .. } | Op::Opaque { .. } => usize::MAX,
+        _ => 0,
+    };
+    func[inst].args.iter().copied().take(count).filter(|&arg| func.ty(arg).is_ptr())
+}
+
 impl PointsTo {
     pub const WORLD: Object = Object(0);
 
@@ -111,9 +121,10 @@ impl PointsTo {
             return first;
         }
         let second = Self::solve(program, inputs, &arrays);
-        let mut addresses = program.insts().filter_map(|(id, func, inst)| Some((id, moved(func, inst)?.0)));
-        let blind = addresses
-            .any(|(id, address)| second.of(id, address).is_empty() && !first.of(id, address).is_empty());
+        let blind = program.insts().any(|(id, func, inst)| {
+            followed(func, inst)
+                .any(|address| second.of(id, address).is_empty() && !first.of(id, address).is_empty())
+        });
         if blind { first } else { second }
     }
 
@@ -155,6 +166,11 @@ impl PointsTo {
     pub fn certain_access(&self, id: FuncId, func: &Func, inst: Inst) -> Option<(Pointer, Type)> {
         let (address, ty) = moved(func, inst)?;
         if let &[only] = self.of(id, address) { Some((only, ty)) } else { None }
+    }
+
+    /// Whether the program made an object itself.
+    pub fn is_allocated(&self, object: Object) -> bool {
+        matches!(self.objects[object].origin, Origin::Allocated(..))
     }
 
     pub fn number(&self, id: FuncId, value: Value) -> Congruence {

@@ -221,8 +221,7 @@ impl Solver<'_> {
 
     /// The distance between two objects is a way to keep the address of the first.
     fn leads_to(&self, a: &[Pointer], b: &[Pointer]) -> Vec<Pointer> {
-        let allocated =
-            |pointer: &Pointer| matches!(self.result.objects[pointer.object].origin, Origin::Allocated(..));
+        let allocated = |pointer: &Pointer| self.result.is_allocated(pointer.object);
         let apart = !b.is_empty()
             && a.iter().chain(b).any(allocated)
             && !a.iter().any(|a| b.iter().any(|b| a.object == b.object));
@@ -231,8 +230,7 @@ impl Solver<'_> {
 
     /// The difference of two addresses in one object. The caller's memory may be one under two names.
     fn distance(&self, a: &[Pointer], b: &[Pointer]) -> Option<Congruence> {
-        let allocated =
-            |pointer: &Pointer| matches!(self.result.objects[pointer.object].origin, Origin::Allocated(..));
+        let allocated = |pointer: &Pointer| self.result.is_allocated(pointer.object);
         if let ([a], [b]) = (a, b)
             && a.object == b.object
             && self.result.objects[a.object].is_single

@@ -60,9 +60,11 @@ impl Lowerer<'_, '_> {
                 self.reinterpret(self.emit.cast(Opcode::LLVMSExt, any, self.ty(Type::int(ty.bits()))), ty)
             }
             Op::Unspoilt => {
-                // Arithmetic keeps the payload of a NaN, but not always its sign.
+                // Arithmetic keeps the payload of a NaN, but not always its sign. Libraries build a double
+                // from its high word alone.
                 let (bits, lanes) = self.without_signs(data.args[0], args[0]);
-                let spoilt = self.compare(Predicate::EQ, bits, self.splat(lanes, -2));
+                let ignored = if lanes.scalar == Scalar::Int(64) { 33 } else { 1 };
+                let spoilt = self.compare(Predicate::GT, bits, self.splat(lanes, (-1 << ignored) - 1));
                 let any = self.is_nonzero(spoilt, lanes.of(Scalar::Int(1)));
                 self.stop_if(any, Fault::FloatBits, data.loc);
                 args[0]
@@ -74,9 +76,12 @@ impl Lowerer<'_, '_> {
                 self.reinterpret(self.emit.select(self.compare(Predicate::EQ, bits, zero), zero, kept), ty)
             }
             Op::Whole => {
+                /// A float whose exponent starts with this many zeros, and is not zero, has lost its top.
+                const TOP_BITS: i64 = 7;
                 let (bits, lanes) = self.without_signs(data.results[0], args[0]);
                 let below = self.emit.binary(Opcode::LLVMSub, bits, self.splat(lanes, 1));
-                let top = self.emit.binary(Opcode::LLVMLShr, self.splat(lanes, -1), self.splat(lanes, 7));
+                let top =
+                    self.emit.binary(Opcode::LLVMLShr, self.splat(lanes, -1), self.splat(lanes, TOP_BITS));
                 let any = self.is_nonzero(self.compare(Predicate::LT, below, top), lanes.of(Scalar::Int(1)));
                 self.stop_if(any, Fault::UnknownLanes, data.loc);
                 args[0]

@@ -241,7 +241,7 @@ impl Lineariser<'_, '_> {
         });
         let layers = self.activity.layers_of(held.planes);
         let mut tangents: Vec<_> = layers.map(|layer| (layer, self.tangent_or_zero(value, layer))).collect();
-        if held.public && ty.is_float() {
+        if held.public {
             tangents.iter_mut().for_each(|(_, tangent)| *tangent = self.checked(value, *tangent));
         }
         if let (Mode::Forward, Space::Plain, [(_, floats)]) = (self.mode, to.space, &mut tangents[..])

@@ -105,7 +105,7 @@ impl Lineariser<'_, '_> {
             && self.activity.is_written_by_field(bulk.touch);
         if bulk.touch.size.is_none() && !by_field {
             let (start, whole) = (self.b.index(0), Run { range: 0..0, ..whole });
-            return self.write_run(bulk, &whole, start, bulk.data.args[2]);
+            return self.write_run(bulk, &whole, 0, start, bulk.data.args[2]);
         }
         if !(runs.len() > 1
             && bulk.may_overlap()
@@ -131,7 +131,7 @@ impl Lineariser<'_, '_> {
         if bulk.touch.size.is_some() {
             return runs.into_iter().try_for_each(|run| {
                 let (start, bytes) = place(&mut self.b, run);
-                self.write_run(bulk, run, start, bytes)
+                self.write_run(bulk, run, 0, start, bytes)
             });
         }
         let period = self.activity.memory.cells.pieces(bulk.touch).last().expect("it has runs").end as u64;
@@ -151,18 +151,19 @@ impl Lineariser<'_, '_> {
                 let left = self.b.wrapping(IntOp::Sub, length, first);
                 bytes = self.b.least(bytes, left);
             }
-            self.write_run(bulk, run, start, bytes)?;
+            self.write_run(bulk, run, period as i64, start, bytes)?;
         }
         self.b.region = outer;
         self.b.control(Op::For, &[count], &[body]);
         Ok(())
     }
 
-    fn write_run(&mut self, bulk: Bulk, run: &Run, start: Value, bytes: Value) -> Done {
+    /// `period` is the distance between the repeats of the run, or zero.
+    fn write_run(&mut self, bulk: Bulk, run: &Run, period: i64, start: Value, bytes: Value) -> Done {
         let (Op::Copy { access, .. } | Op::Fill(access)) = bulk.data.op else {
             unreachable!("only copies and fills have runs")
         };
-        let known = if self.b.is_zero(start) { 0 } else { run.range.start | run.range.end };
+        let known = if self.b.is_zero(start) { 0 } else { run.range.start | run.range.end | period };
         let access = Access::aligned(u64::from(access.align).min(1 << known.trailing_zeros().min(3)));
         self.check_read(Held { planes: run.from.planes & run.to.planes, ..run.from })?;
         if let Some(from) = bulk.from.filter(|_| run.to.is_sealed() && run.from.planes.has_link()) {

@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::storage::Storages;
 use crate::activity::{Activity, Planes, is_differentiated, is_shadow_pointer};
 use crate::analysis::boundary::Boundary;
+use crate::analysis::float_tricks;
 use crate::ir::*;
 use crate::options::Options;
 use crate::refusal::{Reason, Refusal};
@@ -76,7 +77,7 @@ pub fn linearise(
     for id in program.reached() {
         let (source, (links, tangents, as_bytes, mantissas)) = (&program.funcs[id], Default::default());
         let (b, cut_up, storages) =
-            (Builder::new(&mut linear.funcs[id]), tangents::cut_up(source), &storages);
+            (Builder::new(&mut linear.funcs[id]), float_tricks::cut_up(source), &storages);
         let (mode, strict) = (boundary.mode, options.strict_fp);
         let mut this = Lineariser {
             b,
@@ -92,8 +93,8 @@ pub fn linearise(
             cut_up,
             as_bytes,
             mantissas,
-            made_floats: tangents::made_floats(source),
-            roundings: tangents::roundings(source),
+            made_floats: float_tricks::made_floats(source),
+            roundings: float_tricks::roundings(source),
         };
         let done = if id == Program::ROOT { this.root(boundary) } else { this.callee() };
         done.map_err(|reason| program.refuse(reason, id, this.b.loc))?;

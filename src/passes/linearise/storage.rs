@@ -181,10 +181,8 @@ impl Lineariser<'_, '_> {
 
     /// Limits the capacity of a block of the caller's to that of its shadow.
     pub(super) fn capacity(&mut self, inst: Inst) -> Done {
-        let (block, objects) = (self.source[inst].args[0], &self.activity.memory.points_to.objects);
-        let is_callers = |object: Object| {
-            self.activity.is_linked(object) && !matches!(objects[object].origin, Origin::Allocated(..))
-        };
+        let (block, points_to) = (self.source[inst].args[0], &self.activity.memory.points_to);
+        let is_callers = |object: Object| self.activity.is_linked(object) && !points_to.is_allocated(object);
         if self.activity.memory.objects_of(self.id, block).any(is_callers) {
             let own = self.b.value(Op::Capacity, &[block], Type::I64);
             let limit = |this: &mut Self, shade: Option<Shade>| {

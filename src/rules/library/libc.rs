@@ -25,7 +25,7 @@ const ROWS: Table = &[
     ),
     (
         writes(&[0]),
-        "sprintf snprintf vsprintf vsnprintf strcpy strncpy stpcpy stpncpy strcat strncat strftime
+        "sprintf snprintf vsprintf vsnprintf strcpy stpcpy stpncpy strcat strncat strftime
         __sprintf_chk __snprintf_chk __vsprintf_chk __vsnprintf_chk __strcpy_chk __strncpy_chk __stpcpy_chk
         __strcat_chk __strncat_chk strfromf strfromd strfroml",
     ),
@@ -57,7 +57,7 @@ const ROWS: Table = &[
         "rand srand random srandom drand48 lrand48 mrand48 srand48 arc4random arc4random_uniform clock
         getpid gettid sched_yield sched_getcpu sysconf getpagesize get_nprocs sleep usleep",
     ),
-    (writes(&[0]), "rand_r nrand48 jrand48 erand48 getrandom getentropy time timespec_get"),
+    (writes(&[0]), "rand_r nrand48 jrand48 erand48 time timespec_get"),
     (writes(&[0, 1]), "gettimeofday"),
     (writes(&[0]), "mktime timegm strftime"),
     (writes(&[1]), "gmtime_r localtime_r"),
