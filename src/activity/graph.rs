@@ -1,8 +1,9 @@
 //! How planes flow between the values and the cells of a program.
 
 use super::Planes;
-use crate::analysis::bytes::{moved_arguments, moves_bytes, multiplied_address};
+use crate::analysis::bytes::{moved_arguments, moves_bytes};
 use crate::analysis::cells::{Cell, Touch};
+use crate::analysis::float_tricks::multiplied_address;
 use crate::analysis::places::Memory;
 use crate::analysis::points_to::{PointsTo, is_distance};
 use crate::ir::*;

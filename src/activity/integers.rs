@@ -2,7 +2,8 @@
 
 use super::graph::{Direction, Edge, Flow, Node};
 use super::{Activity, Planes};
-use crate::analysis::bytes::{moves_bytes, rebuilt_from};
+use crate::analysis::bytes::moves_bytes;
+use crate::analysis::float_tricks::rebuilt_from;
 use crate::ir::*;
 
 impl Activity<'_> {

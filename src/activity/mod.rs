@@ -10,6 +10,7 @@ mod integers;
 mod kinds;
 mod planar;
 mod planes;
+mod sealed;
 mod unknown;
 
 use cranelift_entity::SecondaryMap;

@@ -1,4 +1,4 @@
-//! Decides where the planes of a shadow are kept apart, and which of the caller's objects are sealed.
+//! Decides where the planes of a shadow are kept apart.
 //!
 //! A *plain* shadow has the layout of its primal, and all planes share it. That fails where adjoints
 //! of two kinds of float meet in the same bytes, and where one access may reach a seed of the
@@ -7,8 +7,6 @@
 //!
 //! The caller's shadows are always plain. To read them as every plane that they may hold is right,
 //! since only the true plane is ever used. A write must choose.
-
-use rustc_hash::FxHashSet;
 
 use super::{Activity, Planes, Shadow};
 use crate::analysis::cells::{Cell, Touch};
@@ -78,33 +76,6 @@ impl Activity<'_> {
         self.stretches()
             .iter()
             .any(|stretch| stretch.written.is_some() && stretch.public && stretch.planes.is_mixed())
-    }
-
-    /// The caller's objects that seem to get no new pointers: no store certainly puts one there, or
-    /// else it does so where floats certainly are, or behind such a place, and so is dead code.
-    pub(super) fn without_pointer_stores(&self) -> FxHashSet<Object> {
-        let (points_to, cells) = (&self.memory.points_to, &self.memory.cells);
-        let (mut pointers, mut floats) = (FxHashSet::default(), FxHashSet::default());
-        for (id, func, inst) in self.program.insts() {
-            match points_to.certain_access(id, func, inst) {
-                Some((only, ty)) if ty.is_float() => floats.insert(cells.at(only, 0)),
-                Some((only, ty)) if ty.is_ptr() && func[inst].results.is_empty() => {
-                    pointers.insert(cells.at(only, 0))
-                }
-                _ => continue,
-            };
-        }
-        let is_behind_floats = |object: Object| {
-            let steps =
-                std::iter::successors(points_to.step_to(object), |step| points_to.step_to(step.object));
-            steps.into_iter().any(|step| floats.contains(&cells.at(step, 0)))
-        };
-        let is_sealed = |&object: &Object| {
-            matches!(points_to.source(object).0, Origin::Argument(_))
-                && (is_behind_floats(object)
-                    || cells.of(object).all(|cell| floats.contains(&cell) || !pointers.contains(&cell)))
-        };
-        points_to.objects.keys().filter(is_sealed).collect()
     }
 
     /// The objects that share a free with a buffer of the caller's. To free that is a fault, so the

@@ -1,9 +1,12 @@
-//! Finds the idioms in which a function takes floats apart, builds them, or rounds them by addition.
+//! Finds the idioms in which a function takes floats apart, builds them, hides addresses in them, or
+//! rounds them by addition.
 
+use indexmap::IndexSet;
 use num_integer::gcd;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bytes::cut_at;
+use super::affine::Affine;
+use super::bytes::{DEPTH, cut_at, moves_bytes};
 use crate::ir::*;
 
 /// The value of which another is the bits.
@@ -86,4 +89,104 @@ pub fn made_floats(func: &Func) -> FxHashSet<Value> {
         }
     }
     found
+}
+
+/// Whether an integer is the bits of a float.
+pub fn is_float_bits(func: &Func, value: Value) -> bool {
+    matches!(func.made_by(value), Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).is_float())
+}
+
+/// An integer, and all those that integer arithmetic makes it from.
+fn ingredients(func: &Func, value: Value) -> impl Iterator<Item = (&Op, &[Value])> {
+    let (mut found, mut done) = (IndexSet::from([value]), 0);
+    while let Some(&value) = found.get_index(done) {
+        done += 1;
+        if let Some((Op::Int(..) | Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt), args)) =
+            func.made_by(value)
+        {
+            found.extend(args);
+        }
+    }
+    found.into_iter().filter_map(|value| func.made_by(value))
+}
+
+/// The bits of the float from whose mantissa an integer is computed.
+fn masked_mantissa(func: &Func, value: Value) -> Option<Value> {
+    ingredients(func, value).find_map(|made| match made {
+        (Op::Int(IntOp::And, _), &[bits, mask]) if is_float_bits(func, bits) => {
+            matches!(func.as_int(mask), Some(0x3ff | 0x7f_ffff | 0xf_ffff_ffff_ffff)).then_some(bits)
+        }
+        _ => None,
+    })
+}
+
+/// The bits of a float whose mantissa's first bit is in an integer, and the place of that bit.
+fn top_of_mantissa(func: &Func, value: Value, depth: u32) -> Option<(Value, i64)> {
+    let inner = |value| top_of_mantissa(func, value, depth - 1);
+    let found = match func.made_by(value).filter(|_| depth > 0)? {
+        (Op::Cast(Cast::Bits), &[from]) => (value, i64::from(func.ty(from).as_float()?.mantissa_bits()?) - 1),
+        (Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt), &[from]) => inner(from)?,
+        (Op::Int(IntOp::Shl, _), &[a, by]) => {
+            inner(a).zip(func.as_int(by)).map(|((bits, at), by)| (bits, at + by))?
+        }
+        (Op::Int(IntOp::LShr | IntOp::AShr, _), &[a, by]) => {
+            inner(a).zip(func.as_int(by)).map(|((bits, at), by)| (bits, at - by))?
+        }
+        (Op::Int(IntOp::And, _), &[a, mask]) => {
+            inner(a).filter(|&(_, at)| func.as_int(mask).is_some_and(|mask| mask >> at.min(63) & 1 != 0))?
+        }
+        (Op::Int(IntOp::Or | IntOp::Add, _), &[a, b]) => inner(a).or_else(|| inner(b))?,
+        _ => return None,
+    };
+    Some(found).filter(|&(_, at)| (0..func.ty(value).bits().into()).contains(&at))
+}
+
+/// Whether a region goes on to divide a number by about as much as a mantissa holds. Bits that are
+/// converted without that are the integer of a union.
+fn is_scaled_down(func: &Func, region: Region, number: Value) -> bool {
+    const EVERYDAY: std::ops::Range<f64> = 1e-6..1e6;
+    let mut following = FxHashSet::from_iter([number]);
+    func[region].insts.iter().map(|&inst| &func[inst]).any(|data| {
+        let follows = data.args.iter().any(|arg| following.contains(arg));
+        following.extend(data.results.iter().filter(|_| follows));
+        let mut constants = data.args.iter().filter_map(|&arg| func.as_float(arg));
+        follows && constants.any(|constant| constant != 0.0 && !EVERYDAY.contains(&constant.abs()))
+    })
+}
+
+/// For a conversion that makes a float from the bits of another, as a fast logarithm does or a
+/// change of width by hand, those bits.
+pub fn rebuilt_from(func: &Func, data: &InstData) -> Option<Value> {
+    let (Op::Cast(cast), &[from], &[to]) = (&data.op, &data.args[..], &data.results[..]) else { return None };
+    match cast {
+        Cast::SIntToFloat | Cast::UIntToFloat => masked_mantissa(func, from).or_else(|| {
+            let whole = Affine::of(func, from).terms.into_keys().find(|&term| is_float_bits(func, term));
+            whole.filter(|_| is_scaled_down(func, data.parent, to))
+        }),
+        Cast::Bits if func.ty(to).is_float() && func.ty(to).lanes.is_none() => {
+            let is_computed = func.producer(from).is_some_and(|inst| !moves_bytes(func, &func[inst]));
+            let resized = |&(bits, _): &(Value, i64)| func.ty(bits).bits() != func.ty(to).bits();
+            top_of_mantissa(func, from, DEPTH)
+                .filter(|found| is_computed && resized(found))
+                .map(|found| found.0)
+        }
+        _ => None,
+    }
+}
+
+/// The address that a product either keeps or drops, as in a choice without a branch.
+pub fn multiplied_address(func: &Func, data: &InstData) -> Option<usize> {
+    let is_address = |&arg: &Value| matches!(func.made_by(arg), Some((Op::Cast(Cast::PtrToInt), _)));
+    let is_varying = |&arg: &Value| func.as_const(arg).is_none();
+    data.args
+        .iter()
+        .position(is_address)
+        .filter(|_| matches!(data.op, Op::Int(IntOp::Mul, _)) && data.args.iter().all(is_varying))
+}
+
+/// Whether an instruction makes a float of an address.
+pub fn is_boxed_address(func: &Func, data: &InstData) -> bool {
+    data.op == Op::Cast(Cast::Bits)
+        && func.ty(data.results[0]).is_float()
+        && ingredients(func, data.args[0]).any(|(op, _)| *op == Op::Cast(Cast::PtrToInt))
 }

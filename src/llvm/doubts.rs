@@ -13,8 +13,8 @@ use crate::request;
 
 /// `doubtful` pairs leaves of the root with labels. Gives the label of one whose float has an adjoint.
 pub fn hidden_float(program: &Program, boundary: &Boundary, doubtful: &[(usize, usize)]) -> Option<usize> {
-    let is_whole = |leaf: usize| is_counted_with(program, Program::ROOT, leaf, &mut FxHashSet::default());
-    let doubtful: Vec<_> = doubtful.iter().copied().filter(|&(leaf, _)| !is_whole(leaf)).collect();
+    let is_count = |leaf: usize| is_counted_with(program, Program::ROOT, leaf, &mut FxHashSet::default());
+    let doubtful: Vec<_> = doubtful.iter().copied().filter(|&(leaf, _)| !is_count(leaf)).collect();
     let &(_, first) = doubtful.first()?;
     let (mut program, mut boundary) = (program.clone(), boundary.clone());
     doubtful.iter().for_each(|&(leaf, _)| boundary.inputs[leaf].activity = request::Activity::Active);

@@ -94,7 +94,7 @@ fn model_name(function: Val) -> String {
 /// The modules of models that stand for some of these functions, each with those functions.
 pub fn models<'ctx>(module: &Module<'ctx>, functions: &[Val]) -> Vec<(Module<'ctx>, Vec<Val>)> {
     let from_library = |function: &&Val| {
-        function.is_function() && (function.is_declaration() || library::is_sealed_by_model(&function.name()))
+        function.is_function() && (function.is_declaration() || library::is_closed_by_model(&function.name()))
     };
     let mut found = Vec::new();
     for &(start, bitcode) in MODELS {

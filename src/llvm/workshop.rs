@@ -199,12 +199,12 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             .chain(versions)
             .map(|root| root.0)
             .collect();
-        self.weigh_anchor();
+        self.delete_anchor();
         let list = Val(unsafe { LLVMConstArray2(module.ptr().0, roots.as_mut_ptr(), roots.len() as u64) });
         module.add_variable(ANCHOR, list).set_linkage(Linkage::LLVMExternalLinkage);
     }
 
-    fn weigh_anchor(&self) {
+    fn delete_anchor(&self) {
         self.raw().variable(ANCHOR).into_iter().for_each(|anchor| unsafe { LLVMDeleteGlobal(anchor.0) });
     }
 
@@ -216,13 +216,13 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
                 anchor.set_linkage(Linkage::LLVMAppendingLinkage);
                 unsafe { LLVMSetSection(anchor.0, c"llvm.metadata".as_ptr()) };
             }
-            None => self.weigh_anchor(),
+            None => self.delete_anchor(),
         }
     }
 
     fn optimise(&self) -> Result<(), String> {
         run_passes(&self.module, "default<O3>")?;
-        self.weigh_anchor();
+        self.delete_anchor();
         run_passes(&self.module, "globaldce")?;
         for inst in self.raw().functions().flat_map(Val::instructions) {
             inst.set_metadata("tbaa", None);

@@ -6,8 +6,8 @@ use smallvec::smallvec;
 use super::{Object, ObjectData, Origin, Path, Pointer, PointsTo, Targets};
 use crate::analysis::affine::Affine;
 use crate::analysis::boundary::Input;
-use crate::analysis::bytes::is_boxed_address;
 use crate::analysis::congruence::Congruence;
+use crate::analysis::float_tricks::is_boxed_address;
 use crate::analysis::flow::{Var, Vars};
 use crate::ir::*;
 

@@ -5,8 +5,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::solver::{Solver, include, shifted};
 use super::{Object, Origin, Pointer, PointsTo, Targets, is_distance};
-use crate::analysis::bytes::multiplied_address;
 use crate::analysis::congruence::Congruence;
+use crate::analysis::float_tricks::multiplied_address;
 use crate::ir::*;
 
 impl Solver<'_> {

@@ -71,7 +71,7 @@ impl Lifter<'_, '_, '_> {
                 self.opaque(call, Effect::Fence, None)?
             }
             Known::Real => self.opaque(call, Effect::Write(u64::MAX), None)?,
-            Known::Sealed(effect) | Known::Other(effect) => self.opaque(call, effect, None)?,
+            Known::Closed(effect) | Known::Other(effect) => self.opaque(call, effect, None)?,
         }))
     }
 

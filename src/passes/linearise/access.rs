@@ -36,7 +36,7 @@ impl Held {
     }
 
     /// Whether a write sets the shadow going forward. Integers give way to floats.
-    pub fn is_linked(self) -> bool {
+    pub fn sets_link(self) -> bool {
         self.planes.has_link() || self.planes == Planes::INT
     }
 
@@ -233,7 +233,7 @@ impl Lineariser<'_, '_> {
             self.forbid_addresses(bits);
         }
         let held = self.settle(touch, held, to.space, self.activity.of(self.id, value))?;
-        let mut link = held.is_linked().then(|| match () {
+        let mut link = held.sets_link().then(|| match () {
             _ if held.mirrors() && ty.is_int() => self.as_address(link, value),
             _ if held.planes.has_floats() => as_bits(self),
             _ if !held.public && self.activity.may_be_constant(self.id, value) => as_bits(self),

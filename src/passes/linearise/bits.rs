@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::Lineariser;
 use crate::activity::Planes;
-use crate::analysis::bytes::is_float_bits;
+use crate::analysis::float_tricks::is_float_bits;
 use crate::ir::*;
 
 /// For each float that some bits were made from, whether its mantissa is still in them.

@@ -175,7 +175,7 @@ impl Lineariser<'_, '_> {
         let layers: Vec<_> = self.activity.layers_of(run.to.planes).map(Some).collect();
         // In forward mode one copy moves every plane of a plain shadow.
         let at_once = self.mode == Mode::Forward && bulk.to.space == Space::Plain;
-        let link = run.to.is_linked() && (layers.is_empty() || !at_once);
+        let link = run.to.sets_link() && (layers.is_empty() || !at_once);
         for layer in link.then_some(None).into_iter().chain(layers) {
             let place = self.shadow_place(&bulk.data.writes, run.to, layer.is_none());
             let to = (self.plane(bulk.to, layer, start), &place);

@@ -2,8 +2,8 @@
 
 use super::{Done, Lineariser};
 use crate::activity::Planes;
-use crate::analysis::bytes::{cut_at, is_float_bits, moved_arguments, moves_bytes, rebuilt_from};
-use crate::analysis::float_tricks::uncast;
+use crate::analysis::bytes::{cut_at, moved_arguments, moves_bytes};
+use crate::analysis::float_tricks::{is_float_bits, rebuilt_from, uncast};
 use crate::ir::*;
 use crate::refusal::Reason;
 use crate::request::Mode;

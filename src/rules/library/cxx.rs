@@ -1,6 +1,6 @@
 //! The functions that libstdc++ compiles into itself, by their mangled names.
 //!
-//! Streams and locales are sealed: with all their members left to the library, no lifted code
+//! Streams and locales are closed: with all their members left to the library, no lifted code
 //! follows the addresses inside them, and `-O2` is no different from `-O0`.
 
 use super::{FENCE, FETCHES, Known, OBSERVES, Table, allocates, find, lists, write, writes};
@@ -21,14 +21,14 @@ const ROWS: Table = &[
     (allocates(&[0], false), "_Znwm* _Znam*"),
     (Known::Free, "_ZdlPv* _ZdaPv*"),
     (
-        Known::Sealed(Effect::Construct),
+        Known::Closed(Effect::Construct),
         "_ZNSoC* _ZNSiC* _ZNSdC* _ZNSt13basic_filebufIcSt11char_traitsIcEEC*
         _ZNSt14basic_ofstreamIcSt11char_traitsIcEEC* _ZNSt7__cxx1119basic_ostringstreamIcSt11char_traitsIcESaIcEEC*
         _ZNSt14basic_ifstreamIcSt11char_traitsIcEEC* _ZNSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEEC*
         _ZNSt13basic_fstreamIcSt11char_traitsIcEEC* _ZNSt7__cxx1118basic_stringstreamIcSt11char_traitsIcESaIcEEC*",
     ),
     // `std::ostream`, with the operators and the manipulators that take one.
-    (Known::Sealed(write(&[0, 1])), "_ZNSoD* _ZNSo6sentry* _ZNSo4swap* _ZNSoaS*"),
+    (Known::Closed(write(&[0, 1])), "_ZNSoD* _ZNSo6sentry* _ZNSo4swap* _ZNSoaS*"),
     (
         Known::Print,
         "_ZNSo* _ZSt16__ostream_insertIc* _ZSt4endlIc* _ZSt4endsIc* _ZSt5flushIc*
@@ -37,12 +37,12 @@ const ROWS: Table = &[
         _ZStlsIecSt11char_traitsIcEE*RKSt7complexIT_E",
     ),
     // The state that all streams have. Printing would clobber the caller's memory if these wrote it.
-    (Known::Sealed(write(&[0])), "_ZNSt8ios_base5imbue* _ZNKSt8ios_base6getlocEv _ZNSt9basic_iosIc*5imbueERKSt6locale"),
-    (Known::Sealed(write(&[0, 1])), "_ZNSt8ios_baseC* _ZNSt8ios_baseD* _ZNSt9basic_iosIc*"),
-    (Known::Sealed(Effect::Observe), "_ZNSt8ios_base* _ZNKSt8ios_base* _ZNKSt9basic_iosIc*"),
+    (Known::Closed(write(&[0])), "_ZNSt8ios_base5imbue* _ZNKSt8ios_base6getlocEv _ZNSt9basic_iosIc*5imbueERKSt6locale"),
+    (Known::Closed(write(&[0, 1])), "_ZNSt8ios_baseC* _ZNSt8ios_baseD* _ZNSt9basic_iosIc*"),
+    (Known::Closed(Effect::Observe), "_ZNSt8ios_base* _ZNKSt8ios_base* _ZNKSt9basic_iosIc*"),
     // `std::istream`, and the streams and buffers of strings and files.
     (
-        Known::Sealed(write(&[0, 1])),
+        Known::Closed(write(&[0, 1])),
         "_ZNSi* _ZNKSi* _ZNSd* _ZSt2wsIc* _ZStrsIcSt11char_traitsIcEERSt13basic_istream*
         _ZNSt7__cxx1119basic_ostringstreamIcSt11char_traitsIcESaIcEE*
         _ZNSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEE*
@@ -52,7 +52,7 @@ const ROWS: Table = &[
         _ZNSt15basic_streambufIc*5sputcEc _ZNSt15basic_streambufIc*7pubsyncEv",
     ),
     (
-        Known::Sealed(Effect::Observe),
+        Known::Closed(Effect::Observe),
         "_ZNKSt7__cxx1119basic_ostringstreamIcSt11char_traitsIcESaIcEE*
         _ZNKSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEE*
         _ZNKSt7__cxx1118basic_stringstreamIcSt11char_traitsIcESaIcEE*
@@ -75,11 +75,11 @@ const ROWS: Table = &[
 ];
 
 pub fn lookup(name: &str) -> Option<Known> {
-    find(ROWS, name).filter(|_| !lists(EXCEPTIONS, name) && !is_sealed_by_model(name))
+    find(ROWS, name).filter(|_| !lists(EXCEPTIONS, name) && !is_closed_by_model(name))
 }
 
 /// Whether a model stands for a function even where the headers define it.
-pub fn is_sealed_by_model(name: &str) -> bool {
+pub fn is_closed_by_model(name: &str) -> bool {
     lists(MODELLED, name)
 }
 

@@ -9,7 +9,7 @@ mod intrinsics;
 mod libc;
 mod libm;
 
-pub use self::cxx::{is_sealed_by_model, is_standard_output};
+pub use self::cxx::{is_closed_by_model, is_standard_output};
 pub use self::libc::{Scanned, scanned, system_call};
 pub use self::libm::{SIGN_OF_GAMMA, has_vector_version, intrinsic_of};
 use crate::ir::{Allocator, Effect, Math};
@@ -44,7 +44,7 @@ pub enum Known {
     /// Prints to the C++ stream that is its first argument, and gives that if it gives an address.
     Print,
     /// Part of a C++ class whose members are best left to the library, even where they are inline.
-    Sealed(Effect),
+    Closed(Effect),
     /// The library's own function, for a model: it gives constants, and writes through any argument.
     Real,
     Other(Effect),
@@ -54,7 +54,7 @@ impl Known {
     /// Whether the row holds even where the program defines the function, as it may an allocator.
     /// Any other definition is the user's own function of that name.
     pub fn replaces_body(self) -> bool {
-        matches!(self, Self::Alloc(_) | Self::Free | Self::Print | Self::Sealed(_))
+        matches!(self, Self::Alloc(_) | Self::Free | Self::Print | Self::Closed(_))
     }
 }
 
