@@ -43,6 +43,8 @@ struct Case {
     answer: Answer,
     /// The steps that call both modes, from several threads unless the case has `// threads: one`.
     busiest_steps: &'static str,
+    /// With the flags of the case's `// valgrind:` line.
+    valgrind: String,
 }
 
 impl Case {
@@ -54,6 +56,7 @@ impl Case {
         let one_thread = directives(&source.text(), "threads:") == ["one"];
         Self {
             name,
+            valgrind: format!("{VALGRIND} {}", directives(&source.text(), "valgrind:").join(" ")),
             builder: Builder::new(source),
             answer: Answer { row, value_tolerance: 1e-10, gradient_tolerance: 1e-6 },
             busiest_steps: if one_thread { "reverse forward reverse" } else { "reverse forward threads" },
@@ -77,7 +80,7 @@ impl Case {
         self.check(&subject, configuration);
         if !configuration.native && configuration.route != Route::Sanitised {
             subject.strip_debug_information();
-            subject.check(VALGRIND, self.busiest_steps, &self.answer);
+            subject.check(&self.valgrind, self.busiest_steps, &self.answer);
         }
         Completion::Completed
     }
