@@ -15,8 +15,9 @@ LIBRARIES = REPOSITORY / "tests" / "libraries"
 REQUESTS = REPOSITORY / "tests" / "common" / "subject"
 SUFFIXES = (".cpp", ".f90", ".rs")
 GOAL = 3
-# The flags that docs/cli.md gives for rustc.
+# The flags that docs/cli.md gives for rustc and for flang.
 RUST_FLAGS = ("-Cno-vectorize-loops", "-Cno-vectorize-slp", "-Cllvm-args=-unroll-runtime=false")
+FORTRAN_FLAGS = ("-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops")
 # Generates code for IR that is optimised already.
 GENERATE = ("-O2", "-Xclang", "-disable-llvm-passes")
 
@@ -73,7 +74,7 @@ class Stopwatch:
         flang: Command = ["flang-22", "-O2", "-module-dir", self.scratch]
         if not modes:
             return cpu_seconds([*flang, source, *self.link])
-        emit: Command = [*flang, "-c", "-emit-llvm", source, "-o", self.bitcode]
+        emit: Command = [*flang, *FORTRAN_FLAGS, "-c", "-emit-llvm", source, "-o", self.bitcode]
         code = self.scratch / "input.o"
         return cpu_seconds(
             emit,

@@ -10,6 +10,9 @@ use common::{Answer, Source, Subject, directives};
 /// rustc has optimised the function, and llgrad its derivatives.
 const GENERATE_CODE: &str = "clang-22 -O2 -Xclang -disable-llvm-passes";
 
+/// The flags that docs/cli.md gives for flang.
+const FORTRAN_FLAGS: &str = "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops";
+
 fn main() -> ExitCode {
     let sources = Source::all("tests/libraries").into_iter();
     common::run_each(sources.map(|source| (source.name().to_owned(), move || check(&source))))
@@ -18,7 +21,7 @@ fn main() -> ExitCode {
 fn check(source: &Source) {
     let subject = match source.extension() {
         "rs" => Subject::from_bitcode(source.compile_with_cargo(), GENERATE_CODE),
-        "f90" => Subject::from_bitcode(source.compile("-O2"), "flang-22 -O2"),
+        "f90" => Subject::from_bitcode(source.compile(FORTRAN_FLAGS), "flang-22 -O2"),
         _ => Subject::from_source(source, "-O2"),
     };
     let single = directives(&source.text(), "precision:") == ["single"];
