@@ -105,7 +105,8 @@ static double beside_pointer(const Vector &x) {
     const double *source;
     double values[3];
   } first, second;
-  first.source = x.data();
+  const double source[] = {x[0], x[1], x[2]};
+  first.source = source;
   for (int i = 0; i < three; i++) first.values[i] = x[i] * x[0];
   memcpy(&second, &first, sizeof first);
   for (int i = 0; i < three; i++) second.values[i] = i == three - 2 ? second.values[i] * x[1] : first.values[three - 1 - i];
