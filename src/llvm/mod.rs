@@ -22,6 +22,7 @@ mod reach;
 pub mod requests;
 mod swaps;
 pub mod thunk;
+mod twins;
 mod unwieldy;
 mod workshop;
 

@@ -224,6 +224,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         run_passes(&self.module, "default<O3>")?;
         self.delete_anchor();
         run_passes(&self.module, "globaldce")?;
+        self.raw().functions().for_each(|function| super::twins::remove(self.raw(), function));
         for inst in self.raw().functions().flat_map(Val::instructions) {
             inst.set_metadata("tbaa", None);
             if inst.is_call() {
