@@ -19,6 +19,7 @@ pub mod prototype;
 mod pseudo;
 pub mod raw;
 mod reach;
+mod recursion;
 pub mod requests;
 mod swaps;
 pub mod thunk;

@@ -244,6 +244,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         self.module.strip_debug_info();
         pseudo::reveal_equalities(module);
         module.functions().for_each(|function| function.remove_string_attribute("function-inline-threshold"));
+        super::recursion::pin_pointers(module);
         super::library::add_support(&self.module)?;
         self.module.verify().unwrap_or_else(|problem| panic!("llgrad has a bug: {problem}"));
         // What our tags promise holds within one call, so it must not outlive the inlining of that.
