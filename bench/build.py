@@ -68,7 +68,7 @@ class Builder:
     def compile(self, tool: Tool, source: Path, executable: Path) -> None:
         match tool:
             case Tool.PRIMAL:
-                run([CLANG, *self.flags, "-DBENCH_PRIMAL_ONLY", source, "-o", executable])
+                run([CLANG, *self.flags, "-DBENCH_KIND=none", source, "-o", executable])
             case Tool.LLGRAD:
                 run([self.llgrad, "c++", *self.flags, source, "-o", executable])
             case Tool.ENZYME:
@@ -82,6 +82,6 @@ class Builder:
     def fingerprint(self, source: Path) -> str:
         """Covers the source, the flags, the compiler and the recipe."""
         recipe = [Path(__file__), Path(enzyme.__file__), enzyme.WORKER]
-        texts = [path.read_text() for path in [source, *sorted(PROGRAMS.glob("*.h")), *recipe]]
+        texts = [path.read_text() for path in [source, *sorted(PROGRAMS.rglob("*.h")), *recipe]]
         compiler = run([CLANG, "--version"]).stdout
         return hashlib.sha256(repr([texts, self.flags, compiler]).encode()).hexdigest()[:16]

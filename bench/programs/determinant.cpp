@@ -1,13 +1,13 @@
 // A determinant by cofactor expansion: recursion, with a heap allocation in every call.
 #include "harness.h"
 
-static double determinant(const double *a, int n) {
+static Real determinant(const Real *a, int n) {
   if (n == 1)
     return a[0];
   if (n == 2)
     return a[0] * a[3] - a[1] * a[2];
   Vector minor((n - 1) * (n - 1));
-  double sum = 0, sign = 1;
+  Real sum = 0, sign = 1;
   for (int column = 0; column < n; column++) {
     int next = 0;
     for (int i = 1; i < n; i++)
@@ -24,9 +24,5 @@ int main(int argc, char **argv) {
   bench::Harness harness(argc, argv);
   int n = harness.size(5, 9);
   auto &a = harness.parameter(n * n, -1, 1);
-  return harness.run([&] { return determinant(a.value.data(), n); },
-                     [&] {
-                       __enzyme_autodiff((void *)determinant, enzyme_dup, a.value.data(),
-                                         a.gradient.data(), enzyme_const, n);
-                     });
+  return harness.run<determinant>(a, n);
 }

@@ -4,20 +4,20 @@
 
 struct Spring {
   int from, to;
-  double rest_length;
+  Real rest_length;
 };
 
-static double energy(const Vector &positions, const std::vector<Spring> &springs,
-                     double stiffness) {
-  double total = 0;
+static Real energy(const Vector &positions, const std::vector<Spring> &springs,
+                     Real stiffness) {
+  Real total = 0;
   for (const Spring &spring : springs) {
-    double squared_length = 0;
+    Real squared_length = 0;
     for (int axis = 0; axis < 3; axis++) {
-      double delta = positions[3 * spring.from + axis] - positions[3 * spring.to + axis];
+      Real delta = positions[3 * spring.from + axis] - positions[3 * spring.to + axis];
       squared_length += delta * delta;
     }
-    double stretch = std::sqrt(squared_length) - spring.rest_length;
-    total += 0.5 * stiffness * stretch * stretch;
+    Real stretch = std::sqrt(squared_length) - spring.rest_length;
+    total += Real(0.5) * stiffness * stretch * stretch;
   }
   return total;
 }
@@ -33,10 +33,5 @@ int main(int argc, char **argv) {
     int from = int(i / 6);
     springs[i] = {from, (from + 1 + harness.index(nodes / 20)) % nodes, harness.uniform(0.5, 1.5)};
   }
-  return harness.run([&] { return energy(positions.value, springs, stiffness.value[0]); },
-                     [&] {
-                       stiffness.gradient[0] += __enzyme_autodiff<double>(
-                           (void *)energy, enzyme_dup, &positions.value, &positions.gradient,
-                           enzyme_const, &springs, enzyme_out, stiffness.value[0]);
-                     });
+  return harness.run<energy>(positions, springs, stiffness);
 }

@@ -8,9 +8,9 @@ struct Matrix {
   Vector entries;
 
   explicit Matrix(int n) : n(n), entries(n * n) {}
-  Matrix(int n, const double *source) : n(n), entries(source, source + n * n) {}
-  double &operator()(int i, int j) { return entries[i * n + j]; }
-  double operator()(int i, int j) const { return entries[i * n + j]; }
+  Matrix(int n, const Real *source) : n(n), entries(source, source + n * n) {}
+  Real &operator()(int i, int j) { return entries[i * n + j]; }
+  Real operator()(int i, int j) const { return entries[i * n + j]; }
 };
 } // namespace
 
@@ -35,7 +35,7 @@ static Matrix cholesky(const Matrix &a) {
   Matrix lower(a.n);
   for (int i = 0; i < a.n; i++)
     for (int j = 0; j <= i; j++) {
-      double sum = a(i, j);
+      Real sum = a(i, j);
       for (int k = 0; k < j; k++)
         sum -= lower(i, k) * lower(j, k);
       lower(i, j) = i == j ? std::sqrt(sum) : sum / lower(j, j);
@@ -43,10 +43,10 @@ static Matrix cholesky(const Matrix &a) {
   return lower;
 }
 
-static Vector solve_lower(const Matrix &lower, const double *b) {
+static Vector solve_lower(const Matrix &lower, const Real *b) {
   Vector x(lower.n);
   for (int i = 0; i < lower.n; i++) {
-    double sum = b[i];
+    Real sum = b[i];
     for (int j = 0; j < i; j++)
       sum -= lower(i, j) * x[j];
     x[i] = sum / lower(i, i);
@@ -54,16 +54,16 @@ static Vector solve_lower(const Matrix &lower, const double *b) {
   return x;
 }
 
-static double negative_log_likelihood(int n, const double *a, const double *b, const double *y) {
+static Real negative_log_likelihood(int n, const Real *a, const Real *b, const Real *y) {
   Matrix factor = Matrix(n, a) * Matrix(n, b);
   Matrix covariance = factor * transpose(factor);
   for (int i = 0; i < n; i++)
     covariance(i, i) += 1;
   Matrix lower = cholesky(covariance);
   Vector z = solve_lower(lower, y);
-  double total = 0;
+  Real total = 0;
   for (int i = 0; i < n; i++)
-    total += 0.5 * z[i] * z[i] + std::log(lower(i, i));
+    total += Real(0.5) * z[i] * z[i] + std::log(lower(i, i));
   return total;
 }
 
@@ -73,11 +73,5 @@ int main(int argc, char **argv) {
   auto &a = harness.parameter(n * n, -0.5, 0.5);
   auto &b = harness.parameter(n * n, -0.5, 0.5);
   Vector y = harness.data(n, -1, 1);
-  return harness.run(
-      [&] { return negative_log_likelihood(n, a.value.data(), b.value.data(), y.data()); },
-      [&] {
-        __enzyme_autodiff((void *)negative_log_likelihood, enzyme_const, n, enzyme_dup,
-                          a.value.data(), a.gradient.data(), enzyme_dup, b.value.data(),
-                          b.gradient.data(), enzyme_const, y.data());
-      });
+  return harness.run<negative_log_likelihood>(n, a, b, y);
 }

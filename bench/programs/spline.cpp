@@ -7,9 +7,9 @@ static Vector curvatures(const Vector &x, const Vector &y) {
   int n = int(x.size());
   Vector m(n), upper(n);
   for (int i = 1; i < n - 1; i++) {
-    double left = x[i] - x[i - 1], right = x[i + 1] - x[i];
-    double bend = 6 * ((y[i + 1] - y[i]) / right - (y[i] - y[i - 1]) / left);
-    double pivot = 2 * (left + right) - left * upper[i - 1];
+    Real left = x[i] - x[i - 1], right = x[i + 1] - x[i];
+    Real bend = 6 * ((y[i + 1] - y[i]) / right - (y[i] - y[i - 1]) / left);
+    Real pivot = 2 * (left + right) - left * upper[i - 1];
     upper[i] = right / pivot;
     m[i] = (bend - left * m[i - 1]) / pivot;
   }
@@ -18,19 +18,19 @@ static Vector curvatures(const Vector &x, const Vector &y) {
   return m;
 }
 
-static double evaluate(const Vector &x, const Vector &y, const Vector &m, double t) {
+static Real evaluate(const Vector &x, const Vector &y, const Vector &m, Real t) {
   size_t i = std::upper_bound(x.begin() + 1, x.end() - 1, t) - x.begin() - 1;
-  double h = x[i + 1] - x[i], a = (x[i + 1] - t) / h, b = 1 - a;
-  double cubic = (a * a * a - a) * m[i] + (b * b * b - b) * m[i + 1];
+  Real h = x[i + 1] - x[i], a = (x[i + 1] - t) / h, b = 1 - a;
+  Real cubic = (a * a * a - a) * m[i] + (b * b * b - b) * m[i + 1];
   return a * y[i] + b * y[i + 1] + cubic * h * h / 6;
 }
 
-static double squared_error(const Vector &x, const Vector &y, const Vector &times,
+static Real squared_error(const Vector &x, const Vector &y, const Vector &times,
                             const Vector &samples) {
   Vector m = curvatures(x, y);
-  double sum = 0;
+  Real sum = 0;
   for (size_t i = 0; i < times.size(); i++) {
-    double residual = evaluate(x, y, m, times[i]) - samples[i];
+    Real residual = evaluate(x, y, m, times[i]) - samples[i];
     sum += residual * residual;
   }
   return sum;
@@ -44,10 +44,5 @@ int main(int argc, char **argv) {
   for (int i = 0; i < knots; i++)
     x.value[i] += i;
   Vector times = harness.data(n, 0, knots - 1), samples = harness.data(n, -1, 1);
-  return harness.run([&] { return squared_error(x.value, y.value, times, samples); },
-                     [&] {
-                       __enzyme_autodiff((void *)squared_error, enzyme_dup, &x.value, &x.gradient,
-                                         enzyme_dup, &y.value, &y.gradient, enzyme_const, &times,
-                                         enzyme_const, &samples);
-                     });
+  return harness.run<squared_error>(x, y, times, samples);
 }

@@ -2,26 +2,26 @@
 // a five-point stencil, stepped in time between two swapped buffers.
 #include "harness.h"
 
-static void diffuse(int n, const double *conductivity, const double *u, double *next) {
+static void diffuse(int n, const Real *conductivity, const Real *u, Real *next) {
   for (int i = 1; i < n - 1; i++)
     for (int j = 1; j < n - 1; j++) {
       int at = i * n + j;
-      double laplacian = u[at - n] + u[at + n] + u[at - 1] + u[at + 1] - 4 * u[at];
+      Real laplacian = u[at - n] + u[at + n] + u[at - 1] + u[at + 1] - 4 * u[at];
       next[at] = u[at] + conductivity[at] * laplacian;
     }
 }
 
-static double misfit(int n, int steps, const double *initial, const double *conductivity,
-                     const double *observed) {
+static Real misfit(int n, int steps, const Real *initial, const Real *conductivity,
+                     const Real *observed) {
   Vector buffers(2 * n * n);
-  double *u = buffers.data(), *next = u + n * n;
+  Real *u = buffers.data(), *next = u + n * n;
   std::copy(initial, initial + n * n, u);
   std::copy(initial, initial + n * n, next);
   for (int step = 0; step < steps; step++) {
     diffuse(n, conductivity, u, next);
     std::swap(u, next);
   }
-  double sum = 0;
+  Real sum = 0;
   for (int i = 0; i < n * n; i++)
     sum += (u[i] - observed[i]) * (u[i] - observed[i]);
   return sum;
@@ -33,14 +33,5 @@ int main(int argc, char **argv) {
   auto &initial = harness.parameter(n * n, 0, 1);
   auto &conductivity = harness.parameter(n * n, 0.05, 0.2);
   Vector observed = harness.data(n * n, 0, 1);
-  return harness.run(
-      [&] {
-        return misfit(n, steps, initial.value.data(), conductivity.value.data(), observed.data());
-      },
-      [&] {
-        __enzyme_autodiff((void *)misfit, enzyme_const, n, enzyme_const, steps, enzyme_dup,
-                          initial.value.data(), initial.gradient.data(), enzyme_dup,
-                          conductivity.value.data(), conductivity.gradient.data(), enzyme_const,
-                          observed.data());
-      });
+  return harness.run<misfit>(n, steps, initial, conductivity, observed);
 }
