@@ -1,65 +1,97 @@
-"""Time the primal, llgrad and Enzyme side by side, and check that the gradients agree."""
+"""Chooses what to run, runs it and writes the reports."""
 
-import argparse
-import shlex
+import signal
 import sys
-from pathlib import Path
+from argparse import Namespace
+from collections.abc import Callable
+from itertools import product
+from typing import TypeVar
 
-from . import compile_time, report
-from .build import PROGRAMS, Builder, Tool
+from . import catalogue, chart, compile_time, report, summary
+from .build import Builder
 from .measure import Schedule, measure
+from .options import parse
 from .process import Failure
+from .variant import FLAG_SETS, Kind, Precision, Tool, Variant
 
-FLAGS = "-O3 -march=native -fno-math-errno"
-FULL = Schedule(sizes=("small", "large"), rounds=5, seconds=0.1)
+FULL = Schedule(sizes=catalogue.SIZES, rounds=5, seconds=0.1)
+MATRIX = Schedule(sizes=catalogue.SIZES, rounds=2, seconds=0.03)
 QUICK = Schedule(sizes=("small",), rounds=1, seconds=0.01)
 
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="scripts/bench",
-        description=__doc__,
-        epilog="Set LLGRAD to use that binary and skip `cargo build --release`.",
-    )
-    add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="only programs whose name contains one of these")
-    add("--quick", action="store_true", help="a smoke run: small inputs, one short round")
-    add("--tool", choices=[Tool.LLGRAD.value, Tool.ENZYME.value], help="leave the other tool out")
-    add("--flags", default=FLAGS, type=shlex.split, help="for every build (default: %(default)s)")
-    add("--cache", action="store_true", help="reuse Enzyme and primal builds of unchanged programs")
-    add("--json", type=Path, metavar="FILE", help="also write every figure to this file")
-    add("--compile-time", action="store_true", help="time the library tests' builds instead")
-    return parser.parse_args()
+T = TypeVar("T")
 
 
-def select_programs(sources: list[Path], names: list[str]) -> list[Path]:
-    for name in names:
-        if not any(name in source.stem for source in sources):
-            known = ", ".join(source.stem for source in sources)
-            raise Failure(f"no program matches {name!r}; the programs are {known}")
-    return [source for source in sources if not names or any(n in source.stem for n in names)]
+def select(programs: list[T], name_of: Callable[[T], str], wanted: list[str]) -> list[T]:
+    names = [name_of(program) for program in programs]
+    for part in wanted:
+        if not any(part in name for name in names):
+            raise Failure(f"no program matches {part!r}; the programs are {', '.join(names)}")
+    return [p for p in programs if not wanted or any(part in name_of(p) for part in wanted)]
+
+
+def choose_variants(options: Namespace) -> list[Variant]:
+    kinds = [Kind(options.kind)] if options.kind else list(Kind)
+    precisions = [Precision(options.precision)] if options.precision else list(Precision)
+    flag_sets = list(FLAG_SETS.values()) if options.flags is None else [options.flags]
+    every = [Variant(k, p, flags) for flags, p, k in product(flag_sets, precisions, kinds)]
+    return every if options.matrix else every[:1]
+
+
+def choose_tools(options: Namespace) -> list[Tool]:
+    tools = [Tool.PRIMAL]
+    if options.tool != Tool.ENZYME:
+        tools += [Tool.LLGRAD, Tool.RUST_PRIMAL, Tool.RUST]
+    if options.tool != Tool.LLGRAD:
+        tools.append(Tool.ENZYME)
+    if options.save_everything:
+        tools.append(Tool.SAVE_ALL)
+    return tools
+
+
+def run_all(options: Namespace, tools: list[Tool]) -> summary.Runs:
+    schedule = QUICK if options.quick else MATRIX if options.matrix else FULL
+    programs = catalogue.programs(options.operations)
+    programs = [program for program in programs if set(program.sizes) & set(schedule.sizes)]
+    programs = select(programs, lambda program: program.name, options.names)
+    builder = Builder(tools, options.build_limit, reuse_peers=options.cache)
+    runs: summary.Runs = {variant: [] for variant in choose_variants(options)}
+    for number, program in enumerate(programs, start=1):
+        print(f"[{number}/{len(programs)}] {program.name}", file=sys.stderr)
+        suited = [tool for tool in tools if program.suits(tool)]
+        if options.matrix:
+            builder.build_at_once(program, suited, list(runs))
+        for variant, results in runs.items():
+            results.append(measure(program, variant, suited, builder, schedule))
+    return runs
 
 
 def main() -> int:
-    arguments = parse_arguments()
-    if arguments.compile_time:
-        return compile_time.report(select_programs(compile_time.sources(), arguments.names))
-    sources = select_programs(sorted(PROGRAMS.glob("*.cpp")), arguments.names)
-    tools = [Tool.PRIMAL, Tool(arguments.tool)] if arguments.tool else list(Tool)
-    builder = Builder(tools, arguments.flags, reuse_peers=arguments.cache)
-    results = []
-    for number, source in enumerate(sources, start=1):
-        print(f"[{number}/{len(sources)}] {source.stem}", file=sys.stderr)
-        results.append(measure(source, tools, builder, QUICK if arguments.quick else FULL))
-    print(report.as_text(results, tools))
-    if arguments.json:
-        arguments.json.write_text(report.as_json(results, arguments.flags))
+    options = parse()
+    if options.compile_time:
+        return compile_time.report(select(compile_time.sources(), lambda p: p.stem, options.names))
+    tools = choose_tools(options)
+    runs = run_all(options, tools)
+    first = next(iter(runs))
+    if options.matrix:
+        parts = [text for run in runs.items() for text in report.failures(*run)]
+    else:
+        parts = [report.as_text(first, runs[first], tools)]
+    print(*parts, summary.as_text(runs), sep="\n\n")
+    if options.json:
+        options.json.write_text(summary.as_json(runs, tools))
+    if options.chart:
+        options.chart.write_text(chart.as_svg(first, runs[first]))
+    failed = {tool for results in runs.values() for result in results for tool in result.failures}
     # A program that Enzyme cannot handle is a result, not an error.
-    return int(any(tool != Tool.ENZYME for result in results for tool in result.failures))
+    return int(bool(failed - {Tool.ENZYME}))
 
 
 if __name__ == "__main__":
+    # Unwinds, so that the running compiler is stopped too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(main())
     except (Failure, OSError) as error:
         sys.exit(f"bench: {error}")
+    except KeyboardInterrupt:
+        sys.exit("bench: interrupted")

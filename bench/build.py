@@ -1,87 +1,86 @@
-"""Builds a program with each tool, under the same flags. Knows nothing of running it."""
+"""Builds each executable once, within a time limit, and remembers how that went."""
 
 import hashlib
+import json
 import os
-import sys
-import time
-from dataclasses import dataclass
-from enum import StrEnum
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import assert_never
 
-from . import enzyme
-from .process import run
-
-REPOSITORY = Path(__file__).resolve().parent.parent
-PROGRAMS = REPOSITORY / "bench" / "programs"
-TARGET = REPOSITORY / "target"
-OUTPUT = TARGET / "bench"
-CLANG = "clang++-22"
-
-
-class Tool(StrEnum):
-    PRIMAL = "primal"  # Plain clang, with no derivative: the baseline that neither tool touches.
-    LLGRAD = "llgrad"
-    ENZYME = "enzyme"
+from . import enzyme, recipes
+from .catalogue import Program
+from .paths import CLANG, OUTPUT, PROGRAMS
+from .process import Deadline, Failure, run
+from .variant import Kind, Tool, Variant
 
 
 @dataclass(frozen=True)
 class Build:
     executable: Path
     seconds: float
+    failure: str | None
 
-
-def find_llgrad() -> Path:
-    if override := os.environ.get("LLGRAD"):
-        return Path(override)
-    print("building llgrad", file=sys.stderr)
-    manifest = REPOSITORY / "Cargo.toml"
-    run(["cargo", "build", "--release", "--manifest-path", manifest, "--target-dir", TARGET])
-    return TARGET / "release" / "llgrad"
+    def code_bytes(self) -> int:
+        sections = map(str.split, run(["llvm-size-22", "-A", self.executable]).stdout.splitlines())
+        return sum(int(fields[1]) for fields in sections if fields[:1] == [".text"])
 
 
 class Builder:
-    def __init__(self, tools: list[Tool], flags: list[str], reuse_peers: bool) -> None:
-        """Sets the tools up now, so that no compile time includes it."""
-        OUTPUT.mkdir(parents=True, exist_ok=True)
-        self.flags = flags
+    def __init__(self, tools: list[Tool], time_limit: float, reuse_peers: bool) -> None:
+        self.recipes = recipes.Recipes(tools)
+        self.time_limit = time_limit
         self.reuse_peers = reuse_peers
-        if Tool.LLGRAD in tools:
-            self.llgrad = find_llgrad()
-        if Tool.ENZYME in tools:
-            self.wheel = enzyme.install(OUTPUT)
+        self.done: dict[tuple[Program, Tool, Variant], Build] = {}
 
-    def build(self, tool: Tool, source: Path) -> Build:
-        executable = OUTPUT / f"{source.stem}-{tool}"
-        # Holds the compile time, and its name says what the executable was built from.
-        stamp = executable.with_suffix(f".{self.fingerprint(source)}")
-        if self.reuse_peers and tool != Tool.LLGRAD and stamp.exists() and executable.exists():
-            return Build(executable, float(stamp.read_text()))
+    def build(self, program: Program, tool: Tool, variant: Variant) -> Build:
+        key = program, tool, shared(tool, variant)
+        if key not in self.done:
+            self.done[key] = self.reuse_or_compile(*key)
+        return self.done[key]
+
+    def build_at_once(self, program: Program, tools: list[Tool], variants: list[Variant]) -> None:
+        """On every core, which disturbs the compile times."""
+        jobs = dict.fromkeys((tool, shared(tool, v)) for v in variants for tool in tools)
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            list(pool.map(lambda job: self.build(program, *job), jobs))
+
+    def reuse_or_compile(self, program: Program, tool: Tool, variant: Variant) -> Build:
+        executable = OUTPUT / f"{program.name}-{tool}{variant.suffix}"
+        # Holds the outcome, and its name says what the executable was built from.
+        stamp = executable.with_suffix(f".{self.fingerprint(program, tool, variant)}")
+        if self.reuse_peers and not tool.uses_llgrad and stamp.exists():
+            build = Build(executable, *json.loads(stamp.read_text()))
+            if build.failure or executable.exists():
+                return build
         for stale in [executable, *OUTPUT.glob(f"{executable.name}.*")]:
             stale.unlink(missing_ok=True)
-        start = time.perf_counter()
-        self.compile(tool, source, executable)
-        seconds = time.perf_counter() - start
-        stamp.write_text(str(seconds))
-        return Build(executable, seconds)
+        deadline, failure = Deadline(self.time_limit), None
+        try:
+            self.recipes.compile(program, tool, variant, executable, deadline)
+        except Failure as error:
+            failure = str(error)
+        build = Build(executable, deadline.elapsed(), failure)
+        stamp.write_text(json.dumps([build.seconds, build.failure]))
+        return build
 
-    def compile(self, tool: Tool, source: Path, executable: Path) -> None:
-        match tool:
-            case Tool.PRIMAL:
-                run([CLANG, *self.flags, "-DBENCH_KIND=none", source, "-o", executable])
-            case Tool.LLGRAD:
-                run([self.llgrad, "c++", *self.flags, source, "-o", executable])
-            case Tool.ENZYME:
-                flags = [*self.flags, *enzyme.INPUT_FLAGS]
-                ir = run([CLANG, *flags, "-S", "-emit-llvm", source, "-o", "-"]).stdout
-                ir = enzyme.differentiate(self.wheel, ir)
-                run([CLANG, *self.flags, "-w", "-xir", "-", "-o", executable], ir)
-            case _:
-                assert_never(tool)
+    def fingerprint(self, program: Program, tool: Tool, variant: Variant) -> str:
+        """Covers the sources, the variant, the compilers, the recipe and the time limit."""
+        files = [program.source, *sorted(PROGRAMS.rglob("*.h"))]
+        files += [Path(recipes.__file__), Path(enzyme.__file__), enzyme.WORKER]
+        compilers = [version(CLANG)]
+        if tool in (Tool.RUST_PRIMAL, Tool.RUST):
+            files += sorted(PROGRAMS.rglob("*.rs"))
+            compilers.append(version("rustc"))
+        facts = [[path.read_text() for path in files], variant, compilers, self.time_limit]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
-    def fingerprint(self, source: Path) -> str:
-        """Covers the source, the flags, the compiler and the recipe."""
-        recipe = [Path(__file__), Path(enzyme.__file__), enzyme.WORKER]
-        texts = [path.read_text() for path in [source, *sorted(PROGRAMS.rglob("*.h")), *recipe]]
-        compiler = run([CLANG, "--version"]).stdout
-        return hashlib.sha256(repr([texts, self.flags, compiler]).encode()).hexdigest()[:16]
+
+def shared(tool: Tool, variant: Variant) -> Variant:
+    """One primal serves every kind."""
+    return variant if tool.differentiates else replace(variant, kind=Kind.GRADIENT)
+
+
+@cache
+def version(compiler: str) -> str:
+    return run([compiler, "--version"]).stdout

@@ -8,18 +8,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .build import CLANG, REPOSITORY, TARGET, find_llgrad
+from .paths import CLANG, REPOSITORY, TARGET, find_llgrad
 from .process import Command, Failure, run
+from .recipes import GENERATE, RUST_FLAGS
 
 LIBRARIES = REPOSITORY / "tests" / "libraries"
 REQUESTS = REPOSITORY / "tests" / "common" / "subject"
 SUFFIXES = (".cpp", ".f90", ".rs")
 GOAL = 3
-# The flags that docs/cli.md gives for rustc and for flang.
-RUST_FLAGS = ("-Cno-vectorize-loops", "-Cno-vectorize-slp", "-Cllvm-args=-unroll-runtime=false")
+# The flags that docs/cli.md gives for flang.
 FORTRAN_FLAGS = ("-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops")
-# Generates code for IR that is optimised already.
-GENERATE = ("-O2", "-Xclang", "-disable-llvm-passes")
 
 Modes = tuple[str, ...]
 COLUMNS: dict[str, Modes] = {"reverse": ("reverse",), "both modes": ("reverse", "forward")}

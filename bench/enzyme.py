@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from .process import Failure, excerpt, run
+from .process import Deadline, Failure, excerpt, run
 
 VERSION = "0.0.16"
 
@@ -79,11 +79,11 @@ def install(parent: Path) -> Path:
     return wheel
 
 
-def differentiate(wheel: Path, ir: str) -> str:
+def differentiate(wheel: Path, ir: str, deadline: Deadline) -> str:
     """Resolves every request in a whole program."""
     ir = respell(ir, TO_WHEEL) + ROOT_IR
     with tempfile.NamedTemporaryFile(suffix=".ll") as output:
-        diagnostics = run([sys.executable, WORKER, wheel, ROOT, output.name], ir).stderr
+        diagnostics = deadline.run([sys.executable, WORKER, wheel, ROOT, output.name], ir).stderr
         # Enzyme can report an error and still exit with success.
         if re.search(r"(?m)^error: ", diagnostics):
             raise Failure(excerpt(diagnostics))

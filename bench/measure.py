@@ -1,20 +1,19 @@
-"""Builds, times and checks one program. Gives data; prints nothing."""
+"""Builds, times and checks one variant of one program. Gives data; prints nothing."""
 
-import json
-import math
 import tempfile
-from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .build import Builder, Tool
-from .process import Command, Failure, run
+from .build import Builder
+from .catalogue import Program
+from .check import check_agreement, check_differences
+from .process import Command, Failure, query
+from .variant import Precision, Tool, Variant
 
-DIFFERENCE_TOLERANCE = 1e-5
-# Sums of a million terms that cancel differ by 1e-9 when they are added in another order.
-AGREEMENT_TOLERANCE = 1e-7
+# Whose derivative each tool's must agree with.
+PEERS = {Tool.SAVE_ALL: Tool.LLGRAD, Tool.RUST: Tool.LLGRAD, Tool.LLGRAD: Tool.ENZYME}
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,13 @@ class Timing:
 
 @dataclass
 class Result:
-    """A tool that failed at any point has a failure, and no timing on any size."""
+    """A tool that failed at any point has a failure, and no other figure."""
 
     program: str
+    generated: bool
     compile_seconds: dict[Tool, float] = field(default_factory=dict)
+    code_bytes: dict[Tool, int] = field(default_factory=dict)
+    parameters: dict[str, int] = field(default_factory=dict)
     timings: dict[str, dict[Tool, Timing]] = field(default_factory=dict)
     failures: dict[Tool, str] = field(default_factory=dict)
 
@@ -43,8 +45,11 @@ class Result:
 class Trial:
     """One program's executables, from which a tool drops out when it fails."""
 
-    def __init__(self, program: str) -> None:
-        self.result = Result(program)
+    def __init__(self, program: Program, variant: Variant, builder: Builder) -> None:
+        self.program = program
+        self.variant = variant
+        self.builder = builder
+        self.result = Result(program.name, program.generated)
         self.executables: dict[Tool, Path] = {}
 
     @contextmanager
@@ -52,77 +57,63 @@ class Trial:
         try:
             yield
         except Failure as failure:
-            self.result.failures[tool] = str(failure)
+            result = self.result
+            result.failures[tool] = str(failure)
             self.executables.pop(tool, None)
-            for timings in self.result.timings.values():
+            result.compile_seconds.pop(tool, None)
+            result.code_bytes.pop(tool, None)
+            for timings in result.timings.values():
                 timings.pop(tool, None)
 
-    def build(self, builder: Builder, tool: Tool, source: Path) -> None:
+    def build(self, tool: Tool) -> None:
         with self.blaming(tool):
-            build = builder.build(tool, source)
+            build = self.builder.build(self.program, tool, self.variant)
+            if build.failure:
+                raise Failure(build.failure)
             self.executables[tool] = build.executable
             self.result.compile_seconds[tool] = build.seconds
+            self.result.code_bytes[tool] = build.code_bytes()
 
-    def check(self, size: str) -> None:
-        for tool, executable in list(self.executables.items()):
-            if tool != Tool.PRIMAL:
-                with self.blaming(tool):
-                    check_differences(executable, size)
-
-    def time(self, size: str, schedule: Schedule, gradients: Path) -> None:
+    def time(self, size: str, schedule: Schedule, derivatives: Path) -> None:
         """The tools take turns, in an order that flips each round, so that noise hits them all."""
         timings = self.result.timings[size] = {}
         for turn in range(schedule.rounds):
             for tool, executable in sorted(self.executables.items(), reverse=turn % 2 == 1):
-                mode = "primal" if tool == Tool.PRIMAL else "gradient"
+                mode = self.variant.kind if tool.differentiates else "primal"
                 command: Command = [executable, mode, size, str(schedule.seconds)]
                 with self.blaming(tool):
-                    figures = query([*command, gradients / tool] if turn == 0 else command)
+                    figures = query([*command, derivatives / tool] if turn == 0 else command)
+                    self.result.parameters[size] = int(figures["inputs"])
                     new = Timing(figures["seconds"], int(figures["peak_bytes"]))
                     old = timings.get(tool, new)
                     timings[tool] = Timing(
                         min(old.seconds, new.seconds), max(old.peak_bytes, new.peak_bytes)
                     )
 
-    def compare(self, size: str, gradients: Path) -> None:
-        if {Tool.LLGRAD, Tool.ENZYME} <= self.executables.keys():
-            with self.blaming(Tool.LLGRAD):
-                check_agreement(gradients / Tool.LLGRAD, gradients / Tool.ENZYME, size)
+    def check(self, size: str, derivatives: Path) -> None:
+        precision = self.variant.precision
+        in_double = replace(self.variant, precision=Precision.DOUBLE)
+        primal = self.builder.build(self.program, Tool.PRIMAL, in_double)
+        for tool in [tool for tool in self.executables if tool.differentiates]:
+            with self.blaming(tool):
+                if primal.failure:
+                    raise Failure("cannot be checked, since the primal in double failed to build")
+                check_differences(primal.executable, derivatives / tool, size, precision)
+        for tool, peer in PEERS.items():
+            if {tool, peer} <= self.executables.keys():
+                with self.blaming(tool):
+                    check_agreement(derivatives / tool, derivatives / peer, peer, size, precision)
 
 
-def measure(source: Path, tools: list[Tool], builder: Builder, schedule: Schedule) -> Result:
-    trial = Trial(source.stem)
+def measure(
+    program: Program, variant: Variant, tools: list[Tool], builder: Builder, schedule: Schedule
+) -> Result:
+    trial = Trial(program, variant, builder)
     for tool in tools:
-        trial.build(builder, tool, source)
-    for size in schedule.sizes:
-        with tempfile.TemporaryDirectory() as gradients:
-            trial.check(size)
-            trial.time(size, schedule, Path(gradients))
-            trial.compare(size, Path(gradients))
+        trial.build(tool)
+    for size in program.sizes:
+        if size in schedule.sizes:
+            with tempfile.TemporaryDirectory() as derivatives:
+                trial.time(size, schedule, Path(derivatives))
+                trial.check(size, Path(derivatives))
     return trial.result
-
-
-def query(command: Command) -> dict[str, float]:
-    output = run(command).stdout
-    try:
-        figures: dict[str, float] = json.loads(output)
-    except json.JSONDecodeError as error:
-        raise Failure(f"expected JSON, not {output[:200]!r}") from error
-    return figures
-
-
-def check_differences(executable: Path, size: str) -> None:
-    error = query([executable, "check", size])["error"]
-    if error > DIFFERENCE_TOLERANCE:
-        raise Failure(f"{size} gradient is off finite differences by {error:.2g} of its norm")
-
-
-def check_agreement(our_file: Path, their_file: Path, size: str) -> None:
-    """Entry by entry. An entry below the root mean square is held to that scale, not its own."""
-    ours, theirs = array("d", our_file.read_bytes()), array("d", their_file.read_bytes())
-    if len(ours) != len(theirs):
-        raise Failure(f"{size} gradient has {len(ours)} entries, and Enzyme's has {len(theirs)}")
-    floor = AGREEMENT_TOLERANCE * math.hypot(*theirs) / math.sqrt(len(theirs))
-    for index, (our, their) in enumerate(zip(ours, theirs, strict=True)):
-        if not math.isclose(our, their, rel_tol=AGREEMENT_TOLERANCE, abs_tol=floor):
-            raise Failure(f"{size} gradient[{index}] is {our!r}, and Enzyme's is {their!r}")

@@ -1,8 +1,12 @@
 """Runs other programs, and turns each way that one can fail into a `Failure`."""
 
+import json
+import os
 import signal
 import subprocess
+import time
 from pathlib import Path
+from subprocess import PIPE
 
 Command = list[str | Path]
 
@@ -13,26 +17,61 @@ class Failure(Exception):
     """A build, a run or a check that failed, with a message for the user."""
 
 
-def run(command: Command, stdin: str = "") -> subprocess.CompletedProcess[str]:
+class Overtime(Failure):
+    """A program that was stopped at its time limit."""
+
+
+def run(
+    command: Command, stdin: str = "", seconds: float = TIME_LIMIT_SECONDS
+) -> subprocess.CompletedProcess[str]:
     name = Path(command[0]).name
     try:
-        done = subprocess.run(
-            command,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=TIME_LIMIT_SECONDS,
-            check=False,
+        # In a group of its own, so that a compiler can be stopped along with its children.
+        process = subprocess.Popen(
+            command, stdin=PIPE, stdout=PIPE, stderr=PIPE, errors="replace", process_group=0
         )
     except OSError as error:
         raise Failure(f"cannot run {command[0]}: {error.strerror}") from error
-    except subprocess.TimeoutExpired as error:
-        raise Failure(f"{name} took over {TIME_LIMIT_SECONDS} s") from error
-    if code := done.returncode:
+    with process:
+        try:
+            stdout, stderr = process.communicate(stdin, seconds)
+        except subprocess.TimeoutExpired as error:
+            raise Overtime(f"{name} took over {seconds:.0f} s") from error
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    if code := process.returncode:
         ending = f"exit status {code}" if code > 0 else signal.strsignal(-code)
-        raise Failure(f"{name}: {ending}\n{excerpt(done.stderr)}".strip())
-    return done
+        raise Failure(f"{name}: {ending}\n{excerpt(stderr)}".strip())
+    return subprocess.CompletedProcess(command, code, stdout, stderr)
+
+
+def query(command: Command) -> dict[str, float]:
+    """Runs a program that prints a JSON object of numbers."""
+    output = run(command).stdout
+    try:
+        figures: dict[str, float] = json.loads(output)
+    except json.JSONDecodeError as error:
+        raise Failure(f"expected JSON, not {output[:200]!r}") from error
+    return figures
+
+
+class Deadline:
+    """One time limit for several commands."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.start = time.perf_counter()
+
+    def elapsed(self) -> float:
+        return time.perf_counter() - self.start
+
+    def run(self, command: Command, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        try:
+            return run(command, stdin, self.seconds - self.elapsed())
+        except Overtime as error:
+            name = Path(command[0]).name
+            raise Overtime(f"stopped in {name} at the limit of {self.seconds:g} s") from error
 
 
 def excerpt(diagnostics: str) -> str:

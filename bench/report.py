@@ -1,119 +1,101 @@
-"""Turns results into tables and JSON. Runs nothing."""
+"""Turns one variant's results into tables. Runs nothing."""
 
-import json
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
-from statistics import geometric_mean
-
-from .build import Tool
 from .measure import Result
+from .table import (
+    Row,
+    Table,
+    align,
+    show_kilobytes,
+    show_megabytes,
+    show_ratio,
+    show_seconds,
+)
+from .variant import Kind, Tool, Variant
 
-Figures = Mapping[Tool, float]
-
-
-@dataclass(frozen=True)
-class Row:
-    label: str
-    figures: Figures
-    failures: Mapping[Tool, str]
-
-
-@dataclass(frozen=True)
-class Table:
-    """A column for each tool's own figure, then one for each ratio of two tools."""
-
-    title: str
-    rows: list[Row]
-    show: Callable[[float], str]
-    ratios: list[tuple[Tool, Tool]]
-
-    def means(self) -> dict[str, float]:
-        """Each ratio's geometric mean, over the rows that have both of its figures."""
-        means = {}
-        for top, bottom in self.ratios:
-            values = [value for row in self.rows if (value := ratio(row.figures, top, bottom))]
-            if values:
-                means[f"{top}/{bottom}"] = geometric_mean(values)
-        return means
-
-    def render(self, tools: list[Tool]) -> str:
-        ratios = [pair for pair in self.ratios if set(pair) <= set(tools)]
-        names = [f"{top}/{bottom}" for top, bottom in ratios]
-        lines = [[self.title, *tools, *names]]
-        for row in self.rows:
-            own = [self.cell(row, tool) for tool in tools]
-            relative = [show_ratio(ratio(row.figures, *pair)) for pair in ratios]
-            lines.append([row.label, *own, *relative])
-        if means := self.means():
-            blanks = [""] * len(tools)
-            lines.append(["geometric mean", *blanks, *(show_ratio(means.get(n)) for n in names)])
-        return align(lines)
-
-    def cell(self, row: Row, tool: Tool) -> str:
-        return "failed" if tool in row.failures else self.show(row.figures[tool])
+MAIN_PAIRS = [(Tool.LLGRAD, Tool.PRIMAL), (Tool.ENZYME, Tool.PRIMAL), (Tool.ENZYME, Tool.LLGRAD)]
 
 
-def ratio(figures: Figures, top: Tool, bottom: Tool) -> float | None:
-    return figures[top] / figures[bottom] if top in figures and bottom in figures else None
+def run_times(results: list[Result]) -> list[Row]:
+    return [
+        Row(f"{r.program} {size}", {tool: t.seconds for tool, t in timings.items()}, r.failures)
+        for r in results
+        for size, timings in r.timings.items()
+    ]
 
 
-def show_ratio(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
+def peaks(results: list[Result]) -> list[Row]:
+    """On the large size only: on the small, pages of code outweigh any tape."""
+    return [
+        Row(r.program, {tool: t.peak_bytes for tool, t in r.timings["large"].items()}, r.failures)
+        for r in results
+        if "large" in r.timings
+    ]
 
 
-def show_seconds(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
-    return f"{seconds * scale:.2f} {unit}"
+def compile_times(results: list[Result]) -> list[Row]:
+    return [Row(r.program, r.compile_seconds, r.failures) for r in results]
 
 
-def show_bytes(count: float) -> str:
-    return f"{count / 1e6:.1f} MB"
+def added_code(results: list[Result]) -> list[Row]:
+    rows = []
+    for r in results:
+        if primal := r.code_bytes.get(Tool.PRIMAL):
+            added = {tool: count - primal for tool, count in r.code_bytes.items() if count > primal}
+            rows.append(Row(r.program, added, r.failures))
+    return rows
 
 
-def align(lines: list[list[str]]) -> str:
-    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return "\n".join(
-        "  ".join([label.ljust(first), *map(str.rjust, cells, others)]) for label, *cells in lines
+def tables(results: list[Result], tools: list[Tool]) -> list[Table]:
+    main: list[Tool] = [tool for tool in tools if tool in (Tool.PRIMAL, Tool.LLGRAD, Tool.ENZYME)]
+    times, builds = run_times(results), compile_times(results)
+    made = [
+        Table("compile time", builds, show_seconds, main, MAIN_PAIRS),
+        Table("peak memory", peaks(results), show_megabytes, main, []),
+        Table("run time", times, show_seconds, main, MAIN_PAIRS),
+    ]
+    if Tool.RUST in tools:
+        twins = [row for row in times if Tool.RUST in {*row.figures, *row.failures}]
+        pairs = [(Tool.RUST_PRIMAL, Tool.PRIMAL), (Tool.RUST, Tool.LLGRAD)]
+        shown = [Tool.RUST_PRIMAL, Tool.RUST, Tool.PRIMAL, Tool.LLGRAD]
+        made.append(Table("Rust twins", twins, show_seconds, shown, pairs))
+    if Tool.SAVE_ALL in tools:
+        shown, pairs = [Tool.LLGRAD, Tool.SAVE_ALL], [(Tool.SAVE_ALL, Tool.LLGRAD)]
+        made += [
+            Table("plans: derivative's code", added_code(results), show_kilobytes, shown, pairs),
+            Table("plans: compile time", builds, show_seconds, shown, pairs),
+            Table("plans: peak memory", peaks(results), show_megabytes, shown, []),
+            Table("plans: run time", times, show_seconds, shown, pairs),
+        ]
+    return [table for table in made if table.rows]
+
+
+def over_differences(results: list[Result], tools: list[Tool]) -> list[str]:
+    """A generated gradient's speed over one-sided differences, which take a primal for each
+    parameter and one more."""
+    shown = [tool for tool in tools if tool in (Tool.LLGRAD, Tool.ENZYME)]
+    lines = []
+    for result in results:
+        for size, timings in result.timings.items():
+            if result.generated and Tool.PRIMAL in timings:
+                count = result.parameters[size]
+                seconds = (count + 1) * timings[Tool.PRIMAL].seconds
+                speeds = [seconds / timings[t].seconds if t in timings else None for t in shown]
+                lines.append([f"{result.program} {size}", str(count), *map(show_ratio, speeds)])
+    return (
+        [align([["speed over finite differences", "parameters", *shown], *lines])] if lines else []
     )
 
 
-def tables(results: list[Result]) -> list[Table]:
-    times, memory = [], []
-    for result in results:
-        for size, timings in result.timings.items():
-            label = f"{result.program} {size}"
-            seconds = {tool: timing.seconds for tool, timing in timings.items()}
-            times.append(Row(label, seconds, result.failures))
-            if size == "large":  # On the small size, pages of code outweigh any tape.
-                peaks = {tool: timing.peak_bytes for tool, timing in timings.items()}
-                memory.append(Row(label, peaks, result.failures))
-    builds = [Row(result.program, compile_times(result), result.failures) for result in results]
-    ratios = [(Tool.LLGRAD, Tool.PRIMAL), (Tool.ENZYME, Tool.PRIMAL), (Tool.ENZYME, Tool.LLGRAD)]
+def failures(variant: Variant, results: list[Result]) -> list[str]:
     return [
-        Table("compile time", builds, show_seconds, ratios),
-        Table("peak memory", memory, show_bytes, []),
-        Table("run time", times, show_seconds, ratios),
-    ]
-
-
-def compile_times(result: Result) -> Figures:
-    return {tool: s for tool, s in result.compile_seconds.items() if tool not in result.failures}
-
-
-def as_text(results: list[Result], tools: list[Tool]) -> str:
-    rendered = [table.render(tools) for table in tables(results) if table.rows]
-    failures = [
-        f"{result.program}, {tool}: {reason}"
+        f"{result.program}, {variant}, {tool}: {reason}"
         for result in results
         for tool, reason in result.failures.items()
     ]
-    return "\n\n".join(rendered + failures)
 
 
-def as_json(results: list[Result], flags: list[str]) -> str:
-    report = {
-        "flags": flags,
-        "programs": [asdict(result) for result in results],
-        "geometric_means": {t.title: t.means() for t in tables(results) if t.ratios},
-    }
-    return json.dumps(report, indent=2) + "\n"
+def as_text(variant: Variant, results: list[Result], tools: list[Tool]) -> str:
+    parts = [table.render() for table in tables(results, tools)]
+    if variant.kind != Kind.FORWARD:
+        parts += over_differences(results, tools)
+    return "\n\n".join(parts + failures(variant, results))

@@ -1,6 +1,6 @@
-// A binned Poisson likelihood, as in particle physics. A bin expects the sum of several samples. Each
-// has a free normalisation and depends on a few of the systematics, and each bin has a scale of its own.
-// bench/straight_line.py generates the same model without loops.
+// A binned Poisson likelihood, as in particle physics. A bin expects the sum of several samples.
+// Each has a free normalisation and depends on a few of the systematics, and each bin has a scale
+// of its own. bench/straight_line.py generates the same model without loops.
 #include "harness.h"
 
 constexpr int samples = 7;
@@ -28,7 +28,9 @@ static Real shift(const std::vector<Modifier> &modifiers, const Real *systematic
   return sum;
 }
 
-static Real poisson(Real expected, Real observed) { return expected - observed * std::log(expected); }
+static Real poisson(Real expected, Real observed) {
+  return expected - observed * std::log(expected);
+}
 
 static Real negative_log_likelihood(const std::vector<Bin> &bins, const Real *norms,
                                     const Real *systematics, int systematic_count,

@@ -1,4 +1,4 @@
-// What the benchmark's programs share: seeded inputs, and a command line that prints one JSON object.
+// What the benchmark's programs share: seeded inputs, and a command line that prints JSON.
 //
 //     PROGRAM primal [small|large [SECONDS]]
 //     PROGRAM gradient|value|forward [small|large [SECONDS [FILE]]]    whichever it was built for
@@ -42,7 +42,8 @@ public:
   template <auto function, class... Args> int run(Args &...arguments) {
 #ifdef BENCH_RUST
     auto run_rust = [&](auto &...each) {
-      return run_target<Target<rust_function<RustFormal<std::decay_t<decltype(each)>>...>>>(each...);
+      constexpr auto twin = rust_function<RustFormal<std::decay_t<decltype(each)>>...>;
+      return run_target<Target<twin>>(each...);
     };
     auto lowered = std::tuple_cat(for_rust(arguments)...);
     return std::apply(run_rust, lowered);
@@ -54,7 +55,8 @@ public:
   // For a program that writes its own requests. `derivative` does as `Target::differentiate` does.
   // It differentiates `potential` if there is one, which is not timed, and otherwise `primal`.
   template <class Derivative>
-  int run(const Action &primal, [[maybe_unused]] Derivative derivative, const Action &potential = {}) {
+  int run(const Action &primal, [[maybe_unused]] Derivative derivative,
+          const Action &potential = {}) {
     Action request;
     if constexpr (kind != Kind::none)
       request = derivative;

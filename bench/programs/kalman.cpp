@@ -1,7 +1,8 @@
-// The negative log-likelihood of a Kalman filter, by its dynamics and its noise: Eigen's matrices of
-// fixed size, with their expression templates and their own SIMD code.
+// The negative log-likelihood of a Kalman filter, by its dynamics and its noise: Eigen's matrices
+// of fixed size, with their expression templates and their own SIMD code.
 #include "harness.h"
 
+#define EIGEN_NO_DEBUG // As in a release build.
 #include <eigen3/Eigen/Dense>
 
 constexpr int states = 6, sensors = 3;

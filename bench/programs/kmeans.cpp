@@ -1,6 +1,6 @@
 // The Hessian of the k-means cost times a vector: forward over reverse mode, through a minimum.
-// That is the gradient of the cost's slope along the vector, so the value is that slope, and forward
-// mode is forward over forward.
+// That is the gradient of the cost's slope along the vector, so the value is that slope, and
+// forward mode is forward over forward.
 #include "harness.h"
 
 #include <numeric>
@@ -72,7 +72,9 @@ int main(int argc, char **argv) {
       return 0;
     }
   };
-  return harness.run(
-      [&] { return bench::Target<cost>::call(n, clusters, dim, points, centres); }, derivative,
-      [&] { return bench::Target<exact_slope>::call(n, clusters, dim, points, centres, direction); });
+  auto primal = [&] { return bench::Target<cost>::call(n, clusters, dim, points, centres); };
+  auto slope = [&] {
+    return bench::Target<exact_slope>::call(n, clusters, dim, points, centres, direction);
+  };
+  return harness.run(primal, derivative, slope);
 }

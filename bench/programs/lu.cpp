@@ -1,5 +1,5 @@
-// A log-determinant by LU factorisation with partial pivoting: a matrix that is overwritten in place,
-// with rows swapped as its values dictate.
+// A log-determinant by LU factorisation with partial pivoting: a matrix that is overwritten in
+// place, with rows swapped as its values dictate.
 #include "harness.h"
 
 static void factorise(int n, Real *a) {

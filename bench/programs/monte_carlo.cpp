@@ -13,8 +13,8 @@ static Real spline(const Vector &knots, const Vector &coefficients, Real x) {
   return c[0] + t * (c[1] + t * (c[2] + t * c[3]));
 }
 
-static Real price(const Vector &knots, const Vector &coefficients, Real spot, Real rate, Real strike,
-                  Real maturity, int paths, int steps, const Vector &normals) {
+static Real price(const Vector &knots, const Vector &coefficients, Real spot, Real rate,
+                  Real strike, Real maturity, int paths, int steps, const Vector &normals) {
   Real dt = maturity / steps, root_dt = std::sqrt(dt), payoffs = 0;
   for (int path = 0; path < paths; path++) {
     Real log_spot = std::log(spot);
@@ -55,5 +55,6 @@ int main(int argc, char **argv) {
   Vector normals(paths * steps);
   for (Real &normal : normals)
     normal = harness.normal();
-  return harness.run<price>(knots, coefficients, spot, rate, strike, maturity, paths, steps, normals);
+  return harness.run<price>(knots, coefficients, spot, rate, strike, maturity, paths, steps,
+                            normals);
 }

@@ -1,4 +1,5 @@
-// The cross-entropy of a dense network over a batch: layers that return vectors, ReLU and a softmax.
+// The cross-entropy of a dense network over a batch: layers that return vectors, ReLU and a
+// softmax.
 #include "harness.h"
 
 // A layer's weights are followed by its biases.

@@ -1,4 +1,5 @@
-// The Lennard-Jones energy of particles in a periodic box: all pairs, of which a cut-off skips most.
+// The Lennard-Jones energy of particles in a periodic box: all pairs, of which a cut-off skips
+// most.
 #include "harness.h"
 
 static Real pair_energy(Real squared_distance, Real epsilon, Real sigma) {

@@ -1,5 +1,5 @@
-// Checks a derivative against central differences. It may come from another build, by way of a file,
-// so that a derivative in float is checked in double.
+// Checks a derivative against central differences. It may come from another build, by way of a
+// file, so that a derivative in float is checked in double.
 #pragma once
 
 #include "random.h"

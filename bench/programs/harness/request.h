@@ -1,5 +1,5 @@
-// Turns a function and its arguments into a plain call, or into the request that a user would write:
-// one call in Enzyme's convention, which names the function and the markers directly.
+// Turns a function and its arguments into a plain call, or into the request that a user would
+// write: one call in Enzyme's convention, which names the function and the markers directly.
 //
 // A `Parameter` is active and anything else is constant. The function's signature says whether a
 // vector goes as a pointer, as a reference or as its one element.
@@ -46,7 +46,8 @@ template <class Formal, class T> auto operand(T &argument) {
 }
 
 // Whether reverse mode returns this argument's adjoint.
-template <class Formal, class T> constexpr bool is_out = is_active<T> && std::is_same_v<Formal, Real>;
+template <class Formal, class T>
+constexpr bool is_out = is_active<T> && std::is_same_v<Formal, Real>;
 
 template <class Formal, class T> auto operands(T &argument) {
   auto primal = operand<Formal>(argument);
@@ -84,7 +85,8 @@ template <class... Formals, Real (*function)(Formals...)> struct Target<function
       request<void>(all);
       return 0;
     } else {
-      auto results = Results<count>{request<std::conditional_t<count == 1, Real, Results<count>>>(all)};
+      using Declared = std::conditional_t<count == 1, Real, Results<count>>;
+      Results<count> results{request<Declared>(all)};
       const Real *adjoint = results.values + with_value;
       (add_adjoint<Formals>(arguments, adjoint), ...);
       return with_value ? results.values[0] : 0;

@@ -1,5 +1,5 @@
-// Stands a Rust function in for a program's own, so that the two share their inputs and their request.
-// It takes the same arguments, except that each vector is a pointer and a length.
+// Stands a Rust function in for a program's own, so that the two share their inputs and their
+// request. It takes the same arguments, except that each vector is a pointer and a length.
 #pragma once
 
 #include "request.h"
