@@ -12,6 +12,7 @@ const NEUTRAL: &[&str] =
 /// Each source, with the flags that it alone needs.
 const SOURCES: &[(&str, &[&str])] = &[
     ("support.c", &[]),
+    ("checkpoints.c", &[]),
     ("nested.c", &[]),
     ("models/memory.c", &[]),
     ("models/callbacks.c", &["-fexceptions"]),
@@ -37,7 +38,7 @@ fn main() {
             .args(["-O2", "-fno-math-errno", "-Wall", "-Werror", "-c", "-emit-llvm"])
             .args(NEUTRAL)
             .args(*flags)
-            .args(if *source == "support.c" { &[] } else { AS_WRITTEN })
+            .args(if ["support.c", "checkpoints.c"].contains(source) { &[] } else { AS_WRITTEN })
             .arg(&path)
             .arg("-o")
             .arg(Path::new(&out).join(path.file_name().expect("a file")).with_extension("bc"))

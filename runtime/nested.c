@@ -10,11 +10,11 @@ struct use {
   size_t bytes;
 };
 
-void *llgrad_tape_alloc(size_t size, size_t align);
+void *llgrad_tape_alloc(size_t size, size_t align, const char *loop);
 char *llgrad_plane(void *spaces, size_t planes, char *link, size_t plane);
 
 void llgrad_note_side(struct use **newest, char *shadow, size_t bytes) {
-  struct use *use = llgrad_tape_alloc(sizeof *use, 8);
+  struct use *use = llgrad_tape_alloc(sizeof *use, 8, NULL);
   use->older = *newest, use->shadow = shadow, use->bytes = bytes;
   *newest = use;
 }

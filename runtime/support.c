@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "tape.h"
+
 enum { FIRST_CHUNK = 64 << 10, HUGE_PAGE = 2 << 20 };
 
 struct chunk {
@@ -31,25 +33,21 @@ struct scoped {
   size_t serial;
 };
 
-// Derivatives reserve `SCOPE_BYTES` for this.
-struct mark {
-  uintptr_t top, end;
-  struct chunk *chunk;
-  struct deferred *deferred;
-  size_t serial;
-};
-
-static _Thread_local struct {
-  struct mark now;
-  struct chunk *first;
-  struct scoped *scoped;
-} tape;
+_Thread_local struct tape llgrad_tape;
+#define tape llgrad_tape
 
 extern void *__dso_handle __attribute__((visibility("hidden")));
 int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
 
 _Noreturn __attribute__((cold, noinline)) void llgrad_stop(const char *message) {
   fprintf(stderr, "llgrad: %s\n", message);
+  abort();
+}
+
+__attribute__((cold, noinline)) void llgrad_out_of_memory(const char *loop) {
+  if (!loop) llgrad_stop("out of memory for the tape");
+  fprintf(stderr, "llgrad: %s: out of memory for the tape of this loop; `--explain` says what it holds, "
+                  "and `llgrad_tape_budget` sets a limit\n", loop);
   abort();
 }
 
@@ -60,42 +58,44 @@ static void free_chunks(void *from) {
   }
 }
 
-static struct chunk *new_chunk(size_t size) {
+static struct chunk *new_chunk(size_t size, const char *loop) {
   size_t unit = size < HUGE_PAGE ? 64 : HUGE_PAGE;
   size = (size + unit - 1) & -unit;
   struct chunk *chunk = aligned_alloc(unit, size);
-  if (!chunk) llgrad_stop("out of memory for the tape");
+  if (!chunk) llgrad_out_of_memory(loop);
   if (unit == HUGE_PAGE) madvise(chunk, size, MADV_HUGEPAGE);
   *chunk = (struct chunk){NULL, size};
   return chunk;
 }
 
 // Moves to a chunk with room for `size` bytes, and gives the start of that room.
-__attribute__((cold, noinline)) static uintptr_t grow(size_t size, size_t align) {
-  if (size > PTRDIFF_MAX / 2) llgrad_stop("out of memory for the tape");
+__attribute__((cold, noinline)) static uintptr_t grow(size_t size, size_t align, const char *loop) {
+  if (size > PTRDIFF_MAX / 2) llgrad_out_of_memory(loop);
   if (!tape.first) __cxa_thread_atexit_impl(free_chunks, &tape.first, &__dso_handle);
   struct chunk *last = tape.now.chunk, **link = last ? &last->next : &tape.first;
   size_t needed = sizeof(struct chunk) + align + size, usual = last ? 2 * last->size : FIRST_CHUNK;
   if (!*link || (*link)->size < needed) {
     free_chunks(link);
-    *link = new_chunk(needed > usual ? needed : usual);
+    *link = new_chunk(needed > usual ? needed : usual, loop);
   }
   tape.now.chunk = *link;
   tape.now.end = (uintptr_t)*link + (*link)->size;
-  return ((uintptr_t)(*link + 1) + align - 1) & -align;
+  uintptr_t start = ((uintptr_t)(*link + 1) + align - 1) & -align;
+  tape.now.origin += start - tape.now.top;
+  return start;
 }
 
-__attribute__((always_inline)) void *llgrad_tape_alloc(size_t size, size_t align) {
+__attribute__((always_inline)) void *llgrad_tape_alloc(size_t size, size_t align, const char *loop) {
   // The top is always a multiple of 8.
   uintptr_t start = align > 8 ? (tape.now.top + align - 1) & -align : tape.now.top;
   size = (size + 7) & -8;
-  if (__builtin_expect(start + size >= tape.now.end, 0)) start = grow(size, align);
+  if (__builtin_expect(start + size >= tape.now.end, 0)) start = grow(size, align, loop);
   tape.now.top = start + size;
   return (void *)start;
 }
 
 void llgrad_defer(void (*release)(void *, size_t, size_t), void *block, size_t size, size_t align) {
-  struct deferred *entry = llgrad_tape_alloc(sizeof *entry, 8);
+  struct deferred *entry = llgrad_tape_alloc(sizeof *entry, 8, NULL);
   *entry = (struct deferred){tape.now.deferred, release, block, size, align};
   tape.now.deferred = entry;
 }

@@ -7,6 +7,8 @@ pub struct Options {
     pub strict_fp: bool,
     /// Saves every value that the reverse sweep needs. This plan is the oracle for the clever one.
     pub save_everything: bool,
+    /// The bytes that the tape and the snapshots of a request's long loops may take, if not the default.
+    pub tape_budget: Option<u64>,
     /// Prints the program to standard error after each pass.
     pub print_after_all: bool,
     /// Whether the whole module goes on to LLVM's optimiser, at `-O2` or more.

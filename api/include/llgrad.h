@@ -98,6 +98,11 @@ struct __llgrad_any { char unused; };
 extern "C" {
 #endif
 
+/* Limits the memory that reverse mode takes for a long loop, by checkpointing. Call it in the body of
+ * that loop or, for all of a request's loops, before them. It does nothing in the function itself. */
+void llgrad_tape_budget(__SIZE_TYPE__ bytes);
+__attribute__((weak)) void llgrad_tape_budget(__SIZE_TYPE__ bytes) { (void)bytes; }
+
 /* llgrad replaces every call of these two. Without it, the linker prints their names. */
 void __llgrad_reverse__build_this_file_with_llgrad_cc(void (*)(void), ...);
 void __llgrad_forward__build_this_file_with_llgrad_cc(void (*)(void), ...);

@@ -33,7 +33,9 @@ pub fn acts(program: &Program, data: &InstData) -> bool {
         Op::Opaque { effect, .. } if !matches!(effect, Effect::Pure | Effect::Step | Effect::Confined) => {
             true
         }
-        Op::Free(_) | Op::Stop(_) | Op::Exit { .. } => true,
+        Op::Call { callee, .. } => program.funcs[callee].is_step,
+        Op::Tape(Service::Noting | Service::Replaying | Service::Pace) => false,
+        Op::Free(_) | Op::Stop(_) | Op::Exit { .. } | Op::Tape(_) => true,
         _ => overwritten(data).is_some_and(|place| program.visible.touches(place)),
     }
 }

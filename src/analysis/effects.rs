@@ -1,6 +1,7 @@
 //! Which classes of memory functions touch, and which may be touched after each instruction.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use crate::ir::*;
 
@@ -18,12 +19,16 @@ pub struct Summaries<'p, P> {
     program: &'p Program,
     pick: P,
     funcs: SecondaryMap<FuncId, Classes>,
+    /// The root's loops within which only the rest of an iteration counts as later.
+    closed: FxHashSet<Inst>,
 }
 
 impl<'p, P: Pick<'p>> Summaries<'p, P> {
     pub fn new(program: &'p Program, pick: P) -> Self {
-        let (mut this, callees_first) =
-            (Self { program, pick, funcs: SecondaryMap::new() }, program.reached().into_iter().rev());
+        let (mut this, callees_first) = (
+            Self { program, pick, funcs: SecondaryMap::new(), closed: FxHashSet::default() },
+            program.reached().into_iter().rev(),
+        );
         let mut update = |id: FuncId| {
             let mut all = Classes::default();
             program.funcs[id][Func::BODY].insts.iter().for_each(|&inst| this.add(id, inst, &mut all));
@@ -31,6 +36,10 @@ impl<'p, P: Pick<'p>> Summaries<'p, P> {
         };
         while callees_first.clone().fold(false, |changed, id| update(id) | changed) {}
         this
+    }
+
+    pub fn closing(self, loops: impl IntoIterator<Item = Inst>) -> Self {
+        Self { closed: loops.into_iter().collect(), ..self }
     }
 
     pub fn of(&self, id: FuncId) -> &Classes {
@@ -81,8 +90,14 @@ impl<'p, P: Pick<'p>> Summaries<'p, P> {
             if func[inst].op.is_loop() {
                 self.add(id, inst, later);
             }
+            let is_closed = id == Program::ROOT && self.closed.contains(&inst);
             for &inner in &func[inst].regions {
-                self.walk_back(id, inner, &mut later.clone(), visit);
+                self.walk_back(
+                    id,
+                    inner,
+                    &mut if is_closed { Classes::default() } else { later.clone() },
+                    visit,
+                );
             }
             self.add(id, inst, later);
         }

@@ -10,6 +10,7 @@ pub mod demand;
 pub mod effects;
 pub mod float_tricks;
 pub mod flow;
+pub mod iterations;
 pub mod places;
 pub mod points_to;
 pub mod sums;

@@ -137,6 +137,11 @@ impl Memory {
             .collect()
     }
 
+    /// A primal place with its shadow.
+    pub fn with_shadows(&self, primal: &Place) -> Place {
+        self.shadow(primal, &[Half::Primal, Half::Link, Half::Tangent])
+    }
+
     pub fn objects_of(&self, id: FuncId, value: Value) -> impl Iterator<Item = Object> + '_ {
         self.points_to.of(id, value).iter().map(|pointer| pointer.object)
     }

@@ -16,7 +16,8 @@ const MAX_NESTING: usize = 32;
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub struct Args {
-    /// clang's arguments, and -fllgrad-strict-fp, -fllgrad-save-everything or -fllgrad-print-after-all
+    /// clang's arguments, and any of -fllgrad-strict-fp, -fllgrad-tape-budget=SIZE, -fllgrad-explain,
+    /// -fllgrad-save-everything and -fllgrad-print-after-all
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     args: Vec<String>,
 }

@@ -55,6 +55,9 @@ struct Settings {
     /// Save every value that the reverse sweep needs, and recompute none
     #[arg(long)]
     save_everything: bool,
+    /// Checkpoint long loops to keep each request within so many bytes [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
+    tape_budget: Option<u64>,
     /// Print the program to standard error after each pass
     #[arg(long)]
     print_after_all: bool,
@@ -62,8 +65,9 @@ struct Settings {
 
 impl Settings {
     fn options(&self) -> Options {
-        let Self { strict_fp, save_everything, print_after_all } = *self;
-        Options { strict_fp, save_everything, print_after_all, optimiser_follows: false }
+        let Self { strict_fp, save_everything, tape_budget, print_after_all } = *self;
+        let tape_budget = tape_budget.map(|bytes| bytes.max(1));
+        Options { strict_fp, save_everything, tape_budget, print_after_all, optimiser_follows: false }
     }
 }
 

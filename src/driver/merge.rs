@@ -150,6 +150,7 @@ fn options(units: &[&Unit], build: &Build) -> Options {
     units.iter().map(|unit| &unit.recipe.options).fold(build.options.clone(), |a, b| Options {
         strict_fp: a.strict_fp || b.strict_fp,
         save_everything: a.save_everything || b.save_everything,
+        tape_budget: a.tape_budget.or(b.tape_budget),
         print_after_all: a.print_after_all || b.print_after_all,
         optimiser_follows,
     })

@@ -89,6 +89,29 @@ impl<'f> Builder<'f> {
         std::mem::take(&mut self.func[region].insts)
     }
 
+    /// Sends instructions to just before one. Gives it and those after it, for `keep_all`.
+    pub fn split_at(&mut self, inst: Inst) -> Vec<Inst> {
+        self.region = self[inst].parent;
+        let insts = &mut self.func[self.region].insts;
+        insts.split_off(insts.iter().position(|&other| other == inst).expect("it is in its region"))
+    }
+
+    pub fn keep_all(&mut self, insts: Vec<Inst>) {
+        insts.into_iter().for_each(|inst| self.keep(inst));
+    }
+
+    /// Makes a value within branches visible after them. It is zero where they went another way.
+    pub fn bring_out(&mut self, value: Value) -> Value {
+        let home = self.home(value).filter(|&home| home != Func::BODY);
+        let Some(branch) = home.and_then(|home| self[home].owner) else { return value };
+        for side in self[branch].regions.clone() {
+            let yielded = if Some(side) == home { value } else { self.zero_like(value) };
+            self[side].yields.push(yielded);
+        }
+        let result = self.result_like(branch, value);
+        self.bring_out(result)
+    }
+
     /// Offers each instruction to `visit`, inner ones first, which must `keep` those that stay.
     pub fn rewrite(&mut self, region: Region, visit: &mut impl FnMut(&mut Self, Inst)) {
         let outer = self.region;
@@ -147,9 +170,9 @@ impl<'f> Builder<'f> {
 
     /// Makes a finished loop carry one more value, whose `next` the caller pushes on the yields.
     pub fn carry(&mut self, inst: Inst, initial: Value) -> (Value, Value) {
-        let (ty, role, body) = (self.ty(initial), self[initial].role, self[inst].regions[0]);
+        let body = self[inst].regions[0];
         self[inst].args.push(initial);
-        (self.add_param(body, ty, role), self.add_result(inst, ty, role))
+        (self.param_like(body, initial), self.result_like(inst, initial))
     }
 }
 

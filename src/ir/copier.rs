@@ -1,7 +1,8 @@
-//! Copies instructions within a function.
+//! Copies instructions within a function, or into another.
 
 use rustc_hash::FxHashMap;
 
+use super::func::ValueData;
 use super::*;
 
 /// Maps each copied value to its copy. Any other value stands for itself.
@@ -19,26 +20,35 @@ impl Copier {
 
     /// Appends a copy of an instruction, with its regions.
     pub fn inst(&mut self, b: &mut Builder, inst: Inst) -> Inst {
-        let data = b[inst].clone();
-        let regions: Vec<_> = data.regions.iter().map(|&region| self.region(b, region)).collect();
+        self.copy(b, None, inst)
+    }
+
+    /// The same from another function. All that the copy uses from outside must be mapped.
+    pub fn import(&mut self, b: &mut Builder, source: &Func, inst: Inst) -> Inst {
+        self.copy(b, Some(source), inst)
+    }
+
+    fn copy(&mut self, b: &mut Builder, source: Option<&Func>, inst: Inst) -> Inst {
+        let data = source.unwrap_or(b)[inst].clone();
+        let regions: Vec<_> = data.regions.iter().map(|&region| self.region(b, source, region)).collect();
         let copy = b.inst(data.op, &self.all(&data.args), &regions);
         let copied = &mut b[copy];
         (copied.reads, copied.writes, copied.linear, copied.loc) =
             (data.reads, data.writes, data.linear, data.loc);
         for result in data.results {
-            let (ty, role) = (b.ty(result), b[result].role);
+            let ValueData { ty, role, .. } = source.unwrap_or(b)[result];
             self.0.insert(result, b.add_result(copy, ty, role));
         }
         copy
     }
 
-    fn region(&mut self, b: &mut Builder, region: Region) -> Region {
-        let (data, copy) = (b[region].clone(), b.new_region());
+    fn region(&mut self, b: &mut Builder, source: Option<&Func>, region: Region) -> Region {
+        let (data, copy) = (source.unwrap_or(b)[region].clone(), b.new_region());
         for param in data.params {
-            let (ty, role) = (b.ty(param), b[param].role);
+            let ValueData { ty, role, .. } = source.unwrap_or(b)[param];
             self.0.insert(param, b.add_param(copy, ty, role));
         }
-        b.within(copy, |b| data.insts.iter().for_each(|&inst| _ = self.inst(b, inst)));
+        b.within(copy, |b| data.insts.iter().for_each(|&inst| _ = self.copy(b, source, inst)));
         b[copy].yields = self.all(&data.yields);
         copy
     }
@@ -59,18 +69,30 @@ impl Builder<'_> {
     /// Appends `if condition { a copy of inst } else { inst }`, and lets `specialise` change the copy,
     /// which it must `keep`. The `If` takes over the results.
     pub fn version(&mut self, inst: Inst, condition: Value, specialise: impl FnOnce(&mut Self, Inst)) {
-        let (condition, regions) = (self.likely(condition), [self.new_region(), self.new_region()]);
-        let branch = self.inst(Op::If, &[condition], &regions);
-        self.within(regions[0], |b| {
+        let condition = self.likely(condition);
+        self.unless(inst, condition, |b, _| {
             let copy = Copier::default().inst(b, inst);
-            b[regions[0]].yields = b[copy].results.to_vec();
-            b.reopen(regions[0]);
+            let results = b[copy].results.to_vec();
+            b.split_at(copy);
             specialise(b, copy);
+            results
         });
+    }
+
+    /// Appends `if condition { instead } else { inst }`. `instead` is told the types that it must give.
+    pub fn unless(
+        &mut self,
+        inst: Inst,
+        condition: Value,
+        instead: impl FnOnce(&mut Self, Vec<Type>) -> Vec<Value>,
+    ) {
+        let regions = [self.new_region(), self.new_region()];
+        let branch = self.inst(Op::If, &[condition], &regions);
+        let types = self[inst].results.iter().map(|&result| self.ty(result)).collect();
+        self[regions[0]].yields = self.within(regions[0], |b| instead(b, types));
         self.within(regions[1], |b| b.keep(inst));
         for result in std::mem::take(&mut self[inst].results) {
-            let (ty, role) = (self.ty(result), self[result].role);
-            let own = self.add_result(inst, ty, role);
+            let own = self.result_like(inst, result);
             self[regions[1]].yields.push(own);
             self[result].def = Def::Result(branch);
             self[branch].results.push(result);

@@ -95,6 +95,8 @@ pub struct Func {
     pub name: String,
     /// The LLVM function that this one came from.
     pub origin: Handle,
+    /// Whether it is a step of a checkpointed loop, which the support code may run again.
+    pub is_step: bool,
     pub values: PrimaryMap<Value, ValueData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub regions: PrimaryMap<Region, RegionData>,
@@ -107,7 +109,7 @@ impl Func {
     pub fn new(name: String, origin: Handle) -> Self {
         let regions = PrimaryMap::from_iter([RegionData::default()]);
         let (values, insts, constants) = Default::default();
-        Self { name, origin, values, insts, regions, constants }
+        Self { name, origin, is_step: false, values, insts, regions, constants }
     }
 
     pub fn params(&self) -> &[Value] {
@@ -179,6 +181,14 @@ impl Func {
         let value = self.values.push(ValueData { ty, def: Def::Result(inst), role });
         self[inst].results.push(value);
         value
+    }
+
+    pub fn param_like(&mut self, region: Region, like: Value) -> Value {
+        self.add_param(region, self.ty(like), self[like].role)
+    }
+
+    pub fn result_like(&mut self, inst: Inst, like: Value) -> Value {
+        self.add_result(inst, self.ty(like), self[like].role)
     }
 
     /// The region that defines a value. A constant has none.

@@ -20,6 +20,6 @@ pub use func::{Carried, Const, Def, Func, Inst, InstData, Region, Role, Value, V
 pub use math::Math;
 pub use op::*;
 pub use place::{Class, Classes, Place};
-pub use program::{FuncId, Handle, Loc, Program, Symbol, SymbolData, SymbolKind};
+pub use program::{FuncId, Handle, Loc, Program, Site, Symbol, SymbolData, SymbolKind};
 pub use types::{Float, Scalar, Type};
 pub use verify::verify;

@@ -95,7 +95,11 @@ pub enum Op {
     Exit {
         cold: Handle,
         reads_memory: bool,
+        /// Whether it throws an exception of the program's own, which a caller may expect.
+        throws: bool,
     },
+    /// Calls the support code that keeps the tape.
+    Tape(Service),
     /// Ends the program with a message.
     Stop(Fault),
 }
@@ -126,8 +130,19 @@ impl Op {
             | Fill(_)
             | Alloc(_)
             | Free(_) => false,
-            Side | Undo(_) | Capacity | Call { .. } | If | For | While | Exit { .. } | Stop(_) => false,
+            Side | Undo(_) | Capacity | Tape(_) => false,
+            Call { .. } | If | For | While | Exit { .. } | Stop(_) => false,
         }
+    }
+
+    /// Whether the operation may run where it would not have.
+    pub fn is_speculable(&self) -> bool {
+        use IntOp::*;
+        self.is_pure()
+            && !matches!(
+                self,
+                Self::Int(UDiv | SDiv | URem | SRem, _) | Self::Merge(None) | Self::Opaque { .. }
+            )
     }
 
     pub fn is_loop(&self) -> bool {
@@ -312,6 +327,35 @@ pub enum Release {
     Planar,
 }
 
+/// The functions of the support code that `Op::Tape` calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Service {
+    /// `mark`: notes there how much of the tape is in use.
+    Enter,
+    /// `mark`: releases all that the tape has gained since.
+    Leave,
+    /// `budget`: starts a request that has checkpointed loops.
+    Open,
+    /// Ends it, and puts memory back as the forward sweep left it.
+    Close,
+    /// `bytes`: the user's budget, for the loop that is running or else for the request.
+    Budget,
+    /// `iterations`: starts a checkpointed loop, whose first step has so many.
+    Begin,
+    /// `-> iterations`: the length of the next step.
+    Pace,
+    /// Brings back the tape of the last step that has not been reversed.
+    Recall,
+    /// `-> bool`: whether there is a snapshot, for which writes must be noted.
+    Noting,
+    /// `start, bytes, stride, count`: comes before some writes.
+    Note,
+    /// `-> bool`
+    Replaying,
+    /// `bytes -> pointer`: the place for the next result of a call that a replay skips.
+    Log,
+}
+
 /// What an opaque instruction may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effect {
@@ -336,6 +380,8 @@ pub enum Effect {
     Confined,
     /// Acts on no memory of the program, but must stay in its place.
     Fence,
+    /// Saves or restores the top of the stack.
+    Stack,
     /// Opens or closes the tape's scope for a request.
     TapeScope,
     /// Anything, to all memory that it can reach.

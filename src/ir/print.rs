@@ -55,6 +55,7 @@ impl Printer<'_> {
             }
             Op::Alloc(storage) => format!("alloc.{}", word(storage)),
             Op::Free(release) => format!("free.{}", word(release)),
+            Op::Tape(service) => format!("tape.{}", word(service)),
             Op::Opaque { effect, .. } => format!("opaque.{}", word(effect)),
             Op::Call { callee, .. } => format!("call {callee}"),
             _ => word(op),

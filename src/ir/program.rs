@@ -3,7 +3,7 @@
 use std::iter::successors;
 use std::rc::Rc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use indexmap::IndexSet;
 
 use super::{Class, Classes, Func, Inst, Op};
@@ -16,6 +16,9 @@ entity_impl!(FuncId, "fn");
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Symbol(u32);
 entity_impl!(Symbol, "sym");
+
+/// An instruction of a program.
+pub type Site = (FuncId, Inst);
 
 /// Something that only the bridge to LLVM can read.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -93,6 +96,30 @@ impl Program {
     pub fn insts(&self) -> impl Iterator<Item = (FuncId, &Func, Inst)> {
         let each = move |id| self.funcs[id].walk().into_iter().map(move |inst| (id, &self.funcs[id], inst));
         self.reached().into_iter().flat_map(each)
+    }
+
+    /// Some instructions, with all in their regions and their callees that `enters` does not rule out.
+    pub fn insts_from(&self, id: FuncId, insts: &[Inst], enters: impl Fn(Site) -> bool) -> Vec<Site> {
+        let (mut found, mut called) = (Vec::new(), EntitySet::new());
+        let mut pending = vec![(id, insts)];
+        while let Some((id, insts)) = pending.pop() {
+            let func = &self.funcs[id];
+            for &inst in insts.iter().filter(|&&inst| enters((id, inst))) {
+                found.push((id, inst));
+                pending.extend(func[inst].regions.iter().map(|&region| (id, &func[region].insts[..])));
+                if let Op::Call { callee, .. } = func[inst].op
+                    && called.insert(callee)
+                {
+                    pending.push((callee, &self.funcs[callee][Func::BODY].insts));
+                }
+            }
+        }
+        found
+    }
+
+    /// An instruction, with all in its regions and its callee.
+    pub fn insts_under(&self, id: FuncId, inst: Inst) -> impl Iterator<Item = Site> + use<> {
+        self.insts_from(id, &[inst], |_| true).into_iter()
     }
 
     /// The calls in a function, each with its callee.

@@ -17,6 +17,7 @@ macro_rules! bitcode {
 }
 
 const SUPPORT: &[u8] = bitcode!("support");
+const CHECKPOINTS: &[u8] = bitcode!("checkpoints");
 const NESTED: &[u8] = bitcode!("nested");
 /// Each with the start of the names that it may define.
 const MODELS: &[(&str, &[u8])] = &[
@@ -84,7 +85,16 @@ pub fn add_support(module: &Module) -> Result<(), String> {
         unsafe { LLVMDeleteFunction(function.0) };
     }
     let is_support = |function: Val| function.is_declaration() && function.name().starts_with("llgrad_");
-    if raw.functions().any(is_support) { link(module, parse(SUPPORT, module)) } else { Ok(()) }
+    if raw.function("llgrad_open").is_some_and(is_support) {
+        link(module, parse(CHECKPOINTS, module))?;
+    }
+    if raw.functions().any(is_support) {
+        link(module, parse(SUPPORT, module))?;
+        raw.variable("llgrad_tape")
+            .into_iter()
+            .for_each(|tape| tape.set_linkage(Linkage::LLVMInternalLinkage));
+    }
+    Ok(())
 }
 
 fn model_name(function: Val) -> String {

@@ -5,7 +5,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::invariants::is_speculable;
 use crate::analysis::affine::Affine;
 use crate::ir::*;
 
@@ -29,7 +28,7 @@ fn in_loop(b: &mut Builder, body: Region) {
             let movable = |&term: &Value| {
                 term == index
                     || !b.is_inside(term, body)
-                    || b.made_by(term).is_some_and(|made| is_speculable(made.0))
+                    || b.made_by(term).is_some_and(|made| made.0.is_speculable())
             };
             if let Some(step) = form.step(b, body).filter(|&step| step != 0 && form.terms.keys().all(movable))
             {

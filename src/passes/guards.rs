@@ -143,7 +143,8 @@ impl Run {
                 | Op::For
                 | Op::While
                 | Op::Free(_)
-                | Op::Opaque { effect: Effect::TapeScope | Effect::Fence, .. }
+                | Op::Tape(_)
+                | Op::Opaque { effect: Effect::TapeScope | Effect::Stack, .. }
         ) || data.args.iter().any(|&arg| self.gives(arg))
             || self.waiting.iter().any(meets)
             || data.regions.iter().any(nested)

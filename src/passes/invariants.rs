@@ -37,22 +37,11 @@ pub fn hoist(func: &mut Func) {
             let (outer, body) = (b.region, b[inst].regions[0]);
             for inner in b.reopen(body) {
                 let moves =
-                    is_speculable(&b[inner].op) && b[inner].args.iter().all(|&arg| b.home(arg) != Some(body));
+                    b[inner].op.is_speculable() && b[inner].args.iter().all(|&arg| b.home(arg) != Some(body));
                 b.within(if moves { outer } else { body }, |b| b.keep(inner));
             }
             b.region = outer;
         }
         b.keep(inst);
     });
-}
-
-/// Whether an operation may run where it would not have.
-pub fn is_speculable(op: &Op) -> bool {
-    op.is_pure()
-        && !matches!(
-            op,
-            Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem, _)
-                | Op::Merge(None)
-                | Op::Opaque { .. }
-        )
 }

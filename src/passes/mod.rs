@@ -2,6 +2,7 @@
 
 mod accumulate;
 pub mod addresses;
+mod checkpoint;
 mod contexts;
 mod dead;
 mod gather;
@@ -17,14 +18,17 @@ mod undo;
 mod unneeded;
 mod unswitch;
 
+use self::originals::Originals;
+pub use self::transpose::MARK_BYTES;
 use crate::activity::Activity;
 use crate::analysis::boundary::Boundary;
+use crate::analysis::iterations::Loops;
 use crate::analysis::places::Memory;
 use crate::ir::{Program, verify};
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::request::Mode;
-use crate::tbr::{self, Plan};
+use crate::tbr::{self, Fusion, Plan, Stepping};
 
 /// What becomes of a derivative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,15 +65,18 @@ pub fn derive(
         relax::free_unseen_values(&mut program, seen, boundary);
     }
     let activity = Activity::new(&program, &memory, boundary)?;
+    let loops = Loops { program: &program, memory: &memory };
     let (mut program, touched) = linearise::linearise(&program, &activity, boundary, options)?;
-    originals::call_untouched(&mut program, &touched);
+    let originals = originals::call_untouched(&mut program, &touched);
     unneeded::drop(&mut program, &unneeded);
     dead::remove(&mut program);
-    share::alike_copies(&mut program);
     after("linearise", &program);
     if boundary.mode == Mode::Reverse {
-        program = reverse(program, purpose, options);
+        program = reverse(program, &loops, &originals, purpose, options);
         after("transpose", &program);
+    } else {
+        checkpoint::ignore_budgets(&mut program);
+        share::alike_copies(&mut program);
     }
     if purpose == Purpose::Final {
         for pass in [
@@ -88,13 +95,33 @@ pub fn derive(
     Ok(program)
 }
 
-fn reverse(mut program: Program, purpose: Purpose, options: &Options) -> Program {
+fn reverse(
+    mut program: Program,
+    loops: &Loops,
+    originals: &Originals,
+    purpose: Purpose,
+    options: &Options,
+) -> Program {
     program.funcs.values_mut().for_each(accumulate::recognise);
     dead::remove(&mut program);
-    let undone = if options.save_everything { Default::default() } else { tbr::choose_undone(&program) };
+    let fusion = if options.save_everything { Fusion::default() } else { Fusion::new(&program, loops) };
+    let mut stepping = Stepping::default();
+    if purpose == Purpose::Final
+        && !options.save_everything
+        && (program.reached().len() > 1 || !fusion.obstacles.is_empty())
+    {
+        let plan = Plan::new(&program, &fusion, &Default::default(), false);
+        stepping = Stepping::new(&originals.opened(&program), loops, &plan);
+    }
+    checkpoint::prepare(&mut program, &stepping, originals, options.tape_budget.unwrap_or(0));
+    share::alike_copies(&mut program);
+    let undone =
+        if options.save_everything { Default::default() } else { tbr::choose_undone(&program, &fusion) };
     undo::insert(&mut program, &undone);
-    let plan = Plan::new(&program, &undone, options.save_everything);
+    let mut plan = Plan::new(&program, &fusion, &undone, options.save_everything);
+    plan.kept.absorb(&stepping.state);
     let mut program = transpose::transpose(program, &plan, purpose);
     dead::remove(&mut program);
+    transpose::release_tape(&mut program, &fusion);
     program
 }

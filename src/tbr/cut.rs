@@ -11,7 +11,7 @@ use petgraph::visit::{Dfs, EdgeRef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reloads::Reloads;
-use super::{FuncPlan, Weights, cost_of_saving, is_at_hand};
+use super::{FuncPlan, Fusion, Weights, cost_of_saving, is_at_hand};
 use crate::ir::*;
 
 const NEVER: u64 = 1 << 60;
@@ -60,6 +60,7 @@ fn only_for_reverse(func: &Func, order: &[Inst]) -> FxHashSet<Inst> {
 
 pub fn choose(
     program: &Program,
+    fusion: &Fusion,
     id: FuncId,
     needs: &[(Inst, Value)],
     weights: &Weights,
@@ -73,12 +74,14 @@ pub fn choose(
 
     // The values that may be wanted, each with the last position whose reverse may want it.
     let mut wanted = IndexMap::<Value, usize>::new();
-    let want = |wanted: &mut IndexMap<_, _>, value: Value, at: usize| {
-        if !is_at_hand(id, func, value) {
+    let is_missing =
+        |user: Inst, value: Value| !is_at_hand(id, func, value, fusion.around(id, func, func[user].parent));
+    let want = |wanted: &mut IndexMap<_, _>, user: Inst, value: Value, at: usize| {
+        if is_missing(user, value) {
             wanted.entry(value).and_modify(|last: &mut usize| *last = at.max(*last)).or_insert(at);
         }
     };
-    needs.iter().for_each(|&(inst, value)| want(&mut wanted, value, position[&inst]));
+    needs.iter().for_each(|&(inst, value)| want(&mut wanted, inst, value, position[&inst]));
     let (mut plan, mut repeatable) = (FuncPlan::default(), FxHashMap::default());
     for &inst in order.iter().rev().filter(|_| !save_everything) {
         let data = &func[inst];
@@ -89,7 +92,7 @@ pub fn choose(
             plan.overwritten.push(inst);
         } else if let Some(cost) = cost_of_repeating(func, data) {
             repeatable.insert(inst, cost);
-            data.args.iter().for_each(|&arg| want(&mut wanted, arg, last));
+            data.args.iter().for_each(|&arg| want(&mut wanted, inst, arg, last));
         }
     }
 
@@ -110,14 +113,18 @@ pub fn choose(
         };
         graph.add_edge(source, recomputed(k), cost);
         graph.add_edge(recomputed(k), available(k), cost_of_saving(func.ty(value)) * weight);
-        for operand in
-            repeat.iter().flat_map(|&(inst, _)| &func[inst].args).filter_map(|arg| wanted.get_index_of(arg))
-        {
+        let operands = repeat
+            .iter()
+            .flat_map(|&(inst, _)| func[inst].args.iter().filter(move |&&arg| is_missing(inst, arg)));
+        for operand in operands.filter_map(|arg| wanted.get_index_of(arg)) {
             graph.add_edge(available(operand), recomputed(k), NEVER);
         }
     }
-    let needed: indexmap::IndexSet<_> =
-        needs.iter().filter_map(|(_, value)| wanted.get_index_of(value)).collect();
+    let needed: indexmap::IndexSet<_> = needs
+        .iter()
+        .filter(|&&(inst, value)| is_missing(inst, value))
+        .filter_map(|(_, value)| wanted.get_index_of(value))
+        .collect();
     needed.into_iter().for_each(|k| _ = graph.add_edge(available(k), sink, NEVER));
 
     let (cost, flows) = dinics(&graph, source, sink);

@@ -86,6 +86,7 @@ impl Layout {
                         Key::Address(inst)
                     }
                     Op::Call { callee, .. } if taped.contains(callee) => Key::Callee(inst),
+                    _ if plan.fusion.has(id, inst) => continue,
                     Op::For | Op::While if let Some(inner) = keys.get_mut(&data.regions[0]) => {
                         inner.extend((data.op == Op::While).then_some(Key::Previous));
                         Key::Address(inst)
@@ -100,11 +101,11 @@ impl Layout {
         }
         for ((id, body), keys) in of_loops {
             let func = &program.funcs[id];
-            let innermost = func
-                .walk_region(body)
-                .into_iter()
-                .all(|inst| !matches!(func[inst].op, Op::For | Op::While | Op::Call { .. }));
-            let in_columns = columns && innermost && !keys.contains(&Key::Previous);
+            let innermost = func[body].owner.is_some_and(|owner| super::is_innermost(func, owner));
+            let in_columns = columns
+                && innermost
+                && plan.fusion.around(id, func, body) != Some(body)
+                && !keys.contains(&Key::Previous);
             this.arrange(program, (id, body), keys, in_columns);
         }
         this

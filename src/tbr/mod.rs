@@ -4,20 +4,26 @@
 //! was loaded, reloaded. The choice is a minimum cut, weighted by the depth of loops.
 
 mod cut;
+mod fusion;
 mod layout;
 mod reloads;
+mod stepping;
 mod undone;
+mod weight;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+pub use self::fusion::{Fused, Fusion};
 pub use self::layout::{Key, Layout, Record};
+pub use self::stepping::{Stepping, is_innermost, is_logged, names_budget};
 pub use self::undone::choose_undone;
+pub use self::weight::{Early, Weight};
 use crate::analysis::calls::Cycles;
 use crate::ir::*;
 
-pub type Sites = FxHashSet<(FuncId, Inst)>;
+pub type Sites = FxHashSet<Site>;
 
 #[derive(Clone, Default)]
 pub struct FuncPlan {
@@ -33,12 +39,32 @@ pub struct FuncPlan {
     cost: u64,
 }
 
-pub struct Plan {
+pub struct Plan<'a> {
+    pub fusion: &'a Fusion,
     pub funcs: SecondaryMap<FuncId, FuncPlan>,
     /// The functions that have a reverse.
     pub reversed: EntitySet<FuncId>,
     /// The memory that must last until the reverse sweep is over.
     pub kept: Classes,
+}
+
+/// Why a loop is not fused, or not checkpointed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    NoSum,
+    CarriesValues,
+    CarriesMemory,
+    UnknownWeight,
+    InputsOverwritten,
+    LastingBlocks,
+    SharedPlanes,
+    Throws,
+    NamesBudget,
+    UnknownEffects,
+}
+
+fn require(holds: bool, obstacle: Obstacle) -> Result<(), Obstacle> {
+    if holds { Ok(()) } else { Err(obstacle) }
 }
 
 /// How often code runs, roughly.
@@ -73,13 +99,14 @@ fn cost_of_saving(ty: Type) -> u64 {
     16 + 2 * ty.size()
 }
 
-impl Plan {
+impl<'a> Plan<'a> {
     /// `undone` holds the writes whose reverse restores the memory.
-    pub fn new(program: &Program, undone: &Sites, save_everything: bool) -> Self {
+    pub fn new(program: &Program, fusion: &'a Fusion, undone: &Sites, save_everything: bool) -> Self {
         let cycles = Cycles::new(program);
-        let (weights, reloads) = (Weights::new(program, &cycles), reloads::Reloads::new(program, undone));
+        let (weights, reloads) =
+            (Weights::new(program, &cycles), reloads::Reloads::new(program, fusion, undone));
         let mut plan =
-            Self { funcs: SecondaryMap::new(), reversed: EntitySet::new(), kept: Classes::default() };
+            Self { fusion, funcs: SecondaryMap::new(), reversed: EntitySet::new(), kept: Classes::default() };
         for group in &cycles.groups {
             // What a function needs of its caller may grow when it is its own caller.
             let mut update = |id: FuncId| {
@@ -88,7 +115,7 @@ impl Plan {
                     program.funcs[id].returns().iter().any(|&value| program.funcs[id].is_linear(value));
                 let newly_reversed =
                     (has_linear_signature || !reversed.is_empty()) && plan.reversed.insert(id);
-                let mut new = cut::choose(program, id, &needs, &weights, &reloads, save_everything);
+                let mut new = cut::choose(program, fusion, id, &needs, &weights, &reloads, save_everything);
                 let known = &plan.funcs[id].params;
                 new.params = known.union(&new.params).copied().collect();
                 let grew = newly_reversed || new.params.len() > known.len();
@@ -115,6 +142,7 @@ impl Plan {
                 Op::Call { callee, .. } if self.reversed.contains(callee) => {
                     self.funcs[callee].params.iter().map(|&k| data.args[k]).collect()
                 }
+                _ if self.fusion.has(id, inst) => Vec::new(),
                 Op::If if passes_linear || reversed.contains(inst) => vec![data.args[0]],
                 Op::For | Op::While if passes_linear || reversed.contains(inst) => vec![func.trips(inst)],
                 _ if data.linear => data.args.iter().copied().filter(|&arg| !func.is_linear(arg)).collect(),
@@ -131,11 +159,13 @@ impl Plan {
     }
 }
 
-/// Whether the reverse sweep has a value at hand without saving or recomputing it: a constant, a
-/// loop's index, or what the root computes outside all its regions.
-pub fn is_at_hand(id: FuncId, func: &Func, value: Value) -> bool {
+/// Whether the reverse of some code has a value at hand without saving or recomputing it: a constant,
+/// a loop's index, or what the root computes outside all its regions. In the body of a fused loop,
+/// so is all that the end of that body can see.
+pub fn is_at_hand(id: FuncId, func: &Func, value: Value, fused: Option<Region>) -> bool {
     match func.home(value) {
         None => true,
+        Some(home) if fused.is_some_and(|body| home == body || !func.is_inside(value, body)) => true,
         Some(Func::BODY) => id == Program::ROOT,
         Some(body) => func[body].params.first() == Some(&value),
     }

@@ -1,6 +1,6 @@
 //! Says which loads would give the same value in the reverse sweep.
 
-use super::Sites;
+use super::{Fusion, Sites};
 use crate::analysis::effects::{Summaries, overwritten};
 use crate::ir::*;
 
@@ -13,7 +13,7 @@ pub struct Reloads {
 }
 
 impl Reloads {
-    pub fn new(program: &Program, undone: &Sites) -> Self {
+    pub fn new(program: &Program, fusion: &Fusion, undone: &Sites) -> Self {
         let primal_writes = |id: FuncId, inst: Inst| {
             overwritten(&program.funcs[id][inst]).filter(|_| !program.funcs[id][inst].linear)
         };
@@ -29,7 +29,7 @@ impl Reloads {
         let lasting = Summaries::new(program, |id, inst| {
             primal_writes(id, inst).filter(|_| !undone.contains(&(id, inst)))
         });
-        lasting.for_each_with_later(|id, inst, written_later| {
+        lasting.closing(fusion.loops.keys().copied()).for_each_with_later(|id, inst, written_later| {
             let data = &program.funcs[id][inst];
             if matches!(data.op, Op::Load(access) if access.is_pinned() || written_later.touches(&data.reads) || adjoints.touches(&data.reads)) {
                 this.overwritten.insert((id, inst));

@@ -5,7 +5,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Plan, Sites, Weights, cost_of_saving};
+use super::{Fusion, Plan, Sites, Weights, cost_of_saving};
 use crate::analysis::calls::Cycles;
 use crate::analysis::effects::{Summaries, overwritten};
 use crate::ir::*;
@@ -15,7 +15,7 @@ const TRIALS: usize = 12;
 /// How many instructions all trials together may plan. Two trials are always made.
 const WORK: usize = 60_000;
 
-pub fn choose_undone(program: &Program) -> Sites {
+pub fn choose_undone(program: &Program, fusion: &Fusion) -> Sites {
     let weights = Weights::new(program, &Cycles::new(program));
     let weight = |id: FuncId, inst: Inst| weights.of(id, &program.funcs[id], program.funcs[id][inst].parent);
     let cost_of_undoing = |&(id, inst): &(FuncId, Inst)| {
@@ -27,7 +27,7 @@ pub fn choose_undone(program: &Program) -> Sites {
         }
     };
 
-    let plan = Plan::new(program, &Sites::default(), false);
+    let plan = Plan::new(program, fusion, &Sites::default(), false);
     let mut reading = IndexMap::<&Place, u64>::new();
     for id in program.reached() {
         for &load in &plan.funcs[id].overwritten {
@@ -39,8 +39,11 @@ pub fn choose_undone(program: &Program) -> Sites {
     reading.sort_by(|_, a, _, b| b.cmp(a));
     let last = last_visible_stores(program);
     let candidates = reading.iter().filter_map(|(&place, &saving)| {
-        let writes =
-            if program.visible.touches(place) { last.clone() } else { private_writes(program, place)? };
+        let writes = if program.visible.touches(place) {
+            last.clone()
+        } else {
+            private_writes(program, fusion, place)?
+        };
         (!writes.is_empty() && writes.iter().map(cost_of_undoing).sum::<u64>() < saving).then_some(writes)
     });
 
@@ -48,8 +51,8 @@ pub fn choose_undone(program: &Program) -> Sites {
     for writes in candidates.take((WORK / program.insts().count().max(1)).clamp(2, TRIALS)) {
         let trial: Sites = undone.union(&writes).copied().collect();
         if trial.len() > undone.len() {
-            let cost =
-                Plan::new(program, &trial, false).cost() + trial.iter().map(cost_of_undoing).sum::<u64>();
+            let cost = Plan::new(program, fusion, &trial, false).cost()
+                + trial.iter().map(cost_of_undoing).sum::<u64>();
             if cost < best {
                 (undone, best) = (trial, cost);
             }
@@ -59,13 +62,13 @@ pub fn choose_undone(program: &Program) -> Sites {
 }
 
 /// All writes of a place that the caller cannot see, if all can be undone.
-fn private_writes(program: &Program, place: &Place) -> Option<Sites> {
+fn private_writes(program: &Program, fusion: &Fusion, place: &Place) -> Option<Sites> {
     let writes = program
         .insts()
         .filter(|&(_, func, inst)| overwritten(&func[inst]).is_some_and(|written| written.overlaps(place)));
     let undoable = |data: &InstData| {
         let plain = matches!(data.op, Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access) if !access.is_pinned());
-        plain && !data.linear && !program.visible.touches(&data.writes)
+        plain && !data.linear && !program.visible.touches(&data.writes) && !fusion.state.touches(&data.writes)
     };
     writes.map(|(id, func, inst)| undoable(&func[inst]).then_some((id, inst))).collect()
 }

@@ -210,6 +210,7 @@ impl Solver<'_> {
             | Op::Fill(_)
             | Op::Free(_)
             | Op::Capacity
+            | Op::Tape(_)
             | Op::Exit { .. }
             | Op::Stop(_) => {}
         }

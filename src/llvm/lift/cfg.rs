@@ -10,7 +10,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::llvm::bridge::{Cold, base_name};
-use crate::llvm::raw::{Block, Mod, Opcode, Val};
+use crate::llvm::raw::{Block, Mod, Opcode, Slot, Val};
 use crate::refusal::Reason;
 use crate::rules::library::{self, Known};
 
@@ -25,9 +25,7 @@ pub fn obstacle(module: Mod, function: Val) -> Option<Reason> {
     let what = function.instructions().find_map(|inst| match inst.opcode()? {
         Opcode::LLVMCallBr => Some("inline assembly"),
         Opcode::LLVMCatchSwitch | Opcode::LLVMCleanupPad => Some("Windows exception handling"),
-        Opcode::LLVMCall if inst.has_attribute(crate::llvm::raw::Slot::Function, "returns_twice") => {
-            Some("setjmp")
-        }
+        Opcode::LLVMCall if inst.has_attribute(Slot::Function, "returns_twice") => Some("setjmp"),
         _ => None,
     });
     let variadic = function.value_type().is_variadic() && !module.triple().starts_with("x86_64");
@@ -79,14 +77,15 @@ impl Cfg {
         }
     }
 
-    /// The cold code behind an edge, and whether it may read the program's memory.
-    pub fn cold(&self, from: Option<Block>, to: Block) -> (Cold, bool) {
+    /// The cold code behind an edge.
+    pub fn cold(&self, from: Option<Block>, to: Block) -> (Cold, ColdEffects) {
         let blocks =
             reach([to], |block| block.terminator().successors().filter(|next| !self.warm.contains(next)));
         let mut live = IndexSet::new();
-        let mut reads_memory = false;
+        let mut effects = ColdEffects::default();
         for inst in blocks.iter().flat_map(|block| block.instructions()) {
-            reads_memory |= may_read(inst);
+            effects.reads_memory |= may_read(inst);
+            effects.throws |= throws(inst, 2);
             if inst.opcode() == Some(Opcode::LLVMPHI) {
                 let taken =
                     |source: Block| blocks.contains(&source) || (Some(source) == from && inst.block() == to);
@@ -98,8 +97,25 @@ impl Cfg {
         live.retain(|value: &Val| {
             value.is_argument() || (value.is_instruction() && self.warm.contains(&value.block()))
         });
-        (Cold { from, to, live: live.into_iter().collect(), warm: self.warm.clone() }, reads_memory)
+        (Cold { from, to, live: live.into_iter().collect(), warm: self.warm.clone() }, effects)
     }
+}
+
+/// As in [`crate::ir::Op::Exit`].
+#[derive(Default)]
+pub struct ColdEffects {
+    pub reads_memory: bool,
+    pub throws: bool,
+}
+
+/// Whether an instruction is a `throw`, or calls a function that never returns and holds one.
+fn throws(inst: Val, depth: u32) -> bool {
+    let Some(callee) = inst.is_call().then(|| inst.callee()).filter(|callee| callee.is_function()) else {
+        return false;
+    };
+    let within = || callee.instructions().any(|inner| throws(inner, depth - 1));
+    library::throws_own_exception(&callee.name(), || inst.operand(1).name())
+        || (depth > 0 && callee.has_attribute(Slot::Function, "noreturn") && within())
 }
 
 fn may_read(inst: Val) -> bool {

@@ -55,6 +55,13 @@ impl Lifter<'_, '_, '_> {
             }
             Known::Identity => smallvec![args[0]],
             Known::Hint => results.into_iter().map(|ty| self.b.zero(ty)).collect(),
+            Known::Budget if args.len() != 1 || self.b.ty(args[0]) != Type::I64 || !results.is_empty() => {
+                return Ok(None);
+            }
+            Known::Budget => {
+                self.b.inst(Op::Tape(Service::Budget), &args, &[]);
+                Values::new()
+            }
             Known::Collective => {
                 return Err(Reason::Unsupported("a kernel with barriers or warp operations".into()));
             }

@@ -12,7 +12,7 @@ use indexmap::{IndexMap, IndexSet};
 use llvm_sys::core::LLVMGetSwitchCaseValue;
 use rustc_hash::FxHashSet;
 
-use super::cfg::{Level, successors};
+use super::cfg::{ColdEffects, Level, successors};
 use super::{Lifted, Lifter};
 use crate::ir::*;
 use crate::llvm::bridge::Foreign;
@@ -302,10 +302,10 @@ impl Lifter<'_, '_, '_> {
 
     /// Leaves along an edge for cold code.
     pub(super) fn exit(&mut self, from: Option<Block>, to: Block) -> Lifted<()> {
-        let (cold, reads_memory) = self.cfg.cold(from, to);
+        let (cold, ColdEffects { reads_memory, throws }) = self.cfg.cold(from, to);
         let args = self.all_leaves(cold.live.iter().copied())?;
         let cold = self.shared.bridge.handles.push(Foreign::Cold(cold));
-        self.b.inst(Op::Exit { cold, reads_memory }, &args, &[]);
+        self.b.inst(Op::Exit { cold, reads_memory, throws }, &args, &[]);
         Ok(())
     }
 }

@@ -87,6 +87,9 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn call(&mut self, data: &InstData, callee: FuncId, args: &[Val]) -> Vec<Val> {
         let function = self.shared.function(callee);
+        if self.shared.program.funcs[callee].is_step {
+            return self.call_step(function, args);
+        }
         let call = self.call_or_invoke(data, function.value_type(), function, args);
         self.emit.unpack(call)
     }

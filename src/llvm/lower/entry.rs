@@ -9,12 +9,9 @@ use crate::ir::Program;
 use crate::llvm::bridge::Bridge;
 use crate::llvm::emit::Emitter;
 use crate::llvm::raw::{NO_NAME, Slot, Ty, Val};
-use crate::passes::Purpose;
+use crate::passes::{MARK_BYTES, Purpose};
 use crate::refusal::{Reason, Refusal};
 use crate::request::Activity;
-
-/// The size of `struct mark` in the support code.
-const SCOPE_BYTES: u64 = 40;
 
 /// The number of instructions beyond which a program counts as large.
 const LARGE: usize = 6_000;
@@ -29,7 +26,7 @@ pub fn lower(
     purpose: Purpose,
 ) -> Result<(), Refusal> {
     let (module, name) = (bridge.module, entry.name());
-    let (tags, (funcs, pending, shadows)) = (Tags::new(module, program, &name), Default::default());
+    let (tags, (funcs, pending, shadows, texts)) = (Tags::new(module, program, &name), Default::default());
     let mut shared = Shared {
         program,
         bridge,
@@ -40,6 +37,7 @@ pub fn lower(
         funcs,
         pending,
         shadows,
+        texts,
         uses_tape: false,
         is_large: program.insts().count() > LARGE,
     };
@@ -78,7 +76,7 @@ pub fn lower(
 /// outermost one does that.
 fn in_scope(shared: &mut Shared, emit: &Emitter, root: Val, args: &[Val]) -> Val {
     let module = emit.module;
-    let scope = emit.slot(Ty(unsafe { LLVMArrayType2(module.int(64).0, SCOPE_BYTES / 8) }));
+    let scope = emit.slot(Ty(unsafe { LLVMArrayType2(module.int(64).0, MARK_BYTES / 8) }));
     let notify = |name: &str| {
         emit.call_named(name, module.void(), &[scope]).callee().add_attribute(Slot::Function, "nounwind", 0)
     };

@@ -4,6 +4,7 @@ use llvm_sys::core::*;
 use llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp};
 
 use super::Lowerer;
+use crate::analysis::affine::Affine;
 use crate::ir::*;
 use crate::llvm::raw::{NO_NAME, Slot, Ty, Val};
 use crate::passes::Purpose;
@@ -34,7 +35,12 @@ impl Lowerer<'_, '_> {
             Op::Accumulate(access, lanes) => self.accumulate(data, access, lanes, to, args[1]),
             Op::Copy { access, may_overlap } => {
                 let build = if may_overlap { LLVMBuildMemMove } else { LLVMBuildMemCpy };
-                unsafe { build(raw, to.0, access.align, args[1].0, access.align, args[2].0) };
+                let copy = Val(unsafe { build(raw, to.0, access.align, args[1].0, access.align, args[2].0) });
+                // After a fill of the target alone, LLVM 22 drops a move of bytes down onto it.
+                let [target, source] = [0, 1].map(|k| Affine::of(self.func, data.args[k]));
+                if may_overlap && source.beyond(&target) > Some(0) && self.shared.purpose == Purpose::Final {
+                    copy.set_operand(3, self.ty(Type::BOOL).const_int(-1));
+                }
             }
             Op::Fill(access) => _ = unsafe { LLVMBuildMemSet(raw, to.0, args[1].0, args[2].0, access.align) },
             _ => unreachable!("{:?} is no access", data.op),
@@ -85,7 +91,10 @@ impl Lowerer<'_, '_> {
                 slot
             }
             Storage::Tape { align } => {
-                self.fresh("llgrad_tape_alloc", &[args[0], module.int(64).const_int(align.into())])
+                let outermost =
+                    self.func.loops_around(data.parent).last().and_then(|body| self.func[body].owner);
+                let place = self.name_of_place(outermost.map_or(data.loc, |owner| self.func[owner].loc));
+                self.fresh("llgrad_tape_alloc", &[args[0], module.int(64).const_int(align.into()), place])
             }
             Storage::Scoped => self.fresh("llgrad_scoped_alloc", args),
             Storage::Planar => self.in_spaces("llgrad_planar_alloc", module.ptr(), args),

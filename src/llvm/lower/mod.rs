@@ -7,6 +7,7 @@ mod control;
 mod entry;
 mod memory;
 mod spaces;
+mod steps;
 
 use cranelift_entity::SecondaryMap;
 use llvm_sys::core::*;
@@ -34,6 +35,7 @@ struct Shared<'a> {
     funcs: FxHashMap<FuncId, Val>,
     pending: Vec<FuncId>,
     shadows: FxHashMap<Symbol, Val>,
+    texts: FxHashMap<String, Val>,
     uses_tape: bool,
     /// Whether the program is so large that unrolling its loops would be slow to compile.
     is_large: bool,
@@ -190,6 +192,7 @@ impl Lowerer<'_, '_> {
                     let args = [args[0], self.splat(Type::I64, *plane as i64)];
                     vec![self.in_spaces("llgrad_plane", self.ty(Type::PTR), &args)]
                 }
+                Op::Tape(service) => vec![self.service(data, *service, &args)],
                 Op::Undo(_) => Vec::new(),
                 Op::Capacity => vec![self.emit.call_named("malloc_usable_size", self.ty(Type::I64), &args)],
                 Op::Int(..)

@@ -13,11 +13,20 @@ struct Forward<'a, 'f> {
     id: FuncId,
     source: &'a Func,
     b: Builder<'f>,
+    records: Records<'a>,
 }
 
-/// Rewrites a copy of the linearised function. Gives the address of its record, if it has one.
-pub fn sweep(context: &Context, id: FuncId, func: &mut Func) -> Option<Value> {
-    let mut this = Forward { context, id, source: &context.linear.funcs[id], b: Builder::new(func) };
+/// The records that the reverse code in the root finds on the stack.
+#[derive(Default)]
+pub struct Records<'a> {
+    pub own: Option<Value>,
+    pub of_fused: Vec<(Inst, Cursor<'a>)>,
+}
+
+/// Rewrites a copy of the linearised function.
+pub fn sweep<'a>(context: &'a Context, id: FuncId, func: &mut Func) -> Records<'a> {
+    let (source, records) = (&context.linear.funcs[id], Records::default());
+    let mut this = Forward { context, id, source, b: Builder::new(func), records };
     this.b[Func::BODY].params = this.primal(this.source.params());
     this.b[Func::BODY].yields = this.primal(this.source.returns());
     let mut base = None;
@@ -31,7 +40,7 @@ pub fn sweep(context: &Context, id: FuncId, func: &mut Func) -> Option<Value> {
         };
         Some(Cursor::single(record, *base.insert(own)))
     });
-    base
+    Records { own: base, ..this.records }
 }
 
 impl<'a> Forward<'a, '_> {
@@ -108,7 +117,15 @@ impl<'a> Forward<'a, '_> {
     fn repeat(&mut self, inst: Inst, cursor: Option<Cursor<'a>>) {
         let (source, body) = (self.source, self.source[inst].regions[0]);
         self.b.retain_carried(inst, |carried| !source.is_linear(carried.param));
-        let (Some(record), Some(cursor)) = (self.context.layout.record(self.id, body), cursor) else {
+        let record = self.context.layout.record(self.id, body);
+        if let Some(record) = record.filter(|_| self.context.plan.fusion.has(self.id, inst)) {
+            let size = self.b.index(record.size);
+            let own = Cursor::single(record, self.b.alloc(Storage::Stack { align: 8 }, size));
+            self.records.of_fused.push((inst, own));
+            self.region(body, |_| Some(own));
+            return self.b.keep(inst);
+        }
+        let (Some(record), Some(cursor)) = (record, cursor) else {
             self.region(body, |_| None);
             return self.b.keep(inst);
         };

@@ -5,6 +5,7 @@
 //! adjoints of the results; it gives those of the parameters. The root is both halves in one.
 
 mod forward;
+mod fused;
 mod order;
 mod reverse;
 mod rules;
@@ -12,13 +13,14 @@ mod tape;
 
 use cranelift_entity::SecondaryMap;
 
+pub use self::fused::{MARK_BYTES, release_tape};
 use super::Purpose;
 use crate::ir::*;
 use crate::tbr::{Layout, Plan};
 
 struct Context<'a> {
     linear: &'a Program,
-    plan: &'a Plan,
+    plan: &'a Plan<'a>,
     layout: Layout,
     /// The reverse half of each function that has one.
     reverses: SecondaryMap<FuncId, Option<FuncId>>,
@@ -33,10 +35,10 @@ pub fn transpose(mut linear: Program, plan: &Plan, purpose: Purpose) -> Program 
     }
     let context = Context { linear: &linear, plan, layout, reverses };
     for id in linear.reached() {
-        let record = forward::sweep(&context, id, &mut program.funcs[id]);
+        let records = forward::sweep(&context, id, &mut program.funcs[id]);
         match context.reverses[id] {
             Some(half) => reverse::half(&context, id, &mut program.funcs[half]),
-            None if id == Program::ROOT => reverse::after_root(&context, &mut program.funcs[id], record),
+            None if id == Program::ROOT => reverse::after_root(&context, &mut program.funcs[id], &records),
             None => {}
         }
     }

@@ -3,23 +3,28 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
+use super::forward::Records;
 use super::tape::Cursor;
 use super::{Context, order};
 use crate::analysis::bytes::are_apart;
 use crate::ir::*;
-use crate::tbr::Key;
+use crate::tbr::{Key, is_at_hand};
 
 pub struct Reverse<'a, 'f> {
-    context: &'a Context<'a>,
+    pub(super) context: &'a Context<'a>,
     id: FuncId,
     pub source: &'a Func,
     pub b: Builder<'f>,
     /// The sum so far of each linear value's adjoint. An absent one is zero.
-    adjoints: FxHashMap<Value, Value>,
+    pub adjoints: FxHashMap<Value, Value>,
     /// The primal values that have been brought back.
-    fetched: FxHashMap<Value, Value>,
+    pub fetched: FxHashMap<Value, Value>,
     /// For each region being reversed: where its reverse goes, and its record.
     open: FxHashMap<Region, (Region, Option<Cursor<'a>>)>,
+    /// The body of the fused loop that is being reversed in place.
+    pub fusing: Option<Region>,
+    /// The instructions that the forward sweep has reversed, with what they add to adjoints.
+    pub done: FxHashMap<Inst, Vec<(Value, Value)>>,
 }
 
 /// Fills the reverse half of a function other than the root.
@@ -32,15 +37,18 @@ pub fn half(context: &Context, id: FuncId, func: &mut Func) {
         let again = this.b.add_param(Func::BODY, this.source.ty(param), Role::Primal);
         this.fetched.insert(param, again);
     }
-    this.function(record);
+    this.function(&Records { own: record, of_fused: Vec::new() });
 }
 
 /// Appends the reverse sweep to the root's forward half.
-pub fn after_root(context: &Context, func: &mut Func, record: Option<Value>) {
+pub fn after_root<'a>(context: &'a Context, func: &mut Func, records: &Records<'a>) {
     let mut this = Reverse::new(context, Program::ROOT, func);
-    this.function(record);
+    this.function(records);
     // The caller must find its memory as the function left it.
     let source = this.source;
+    if source[Func::BODY].insts.iter().any(|&inst| source[inst].op == Op::Tape(Service::Open)) {
+        this.b.inst(Op::Tape(Service::Close), &[], &[]);
+    }
     for pair in source[Func::BODY].insts.windows(2) {
         let (store, undo) = (&source[pair[0]], &source[pair[1]]);
         if matches!(undo.op, Op::Undo(_)) && context.linear.visible.touches(&undo.writes) {
@@ -51,7 +59,7 @@ pub fn after_root(context: &Context, func: &mut Func, record: Option<Value>) {
 
 impl<'a, 'f> Reverse<'a, 'f> {
     fn new(context: &'a Context<'a>, id: FuncId, func: &'f mut Func) -> Self {
-        let (adjoints, fetched, open) = Default::default();
+        let (adjoints, fetched, open, fusing, done) = Default::default();
         Self {
             context,
             id,
@@ -60,6 +68,8 @@ impl<'a, 'f> Reverse<'a, 'f> {
             adjoints,
             fetched,
             open,
+            fusing,
+            done,
         }
     }
 
@@ -67,16 +77,21 @@ impl<'a, 'f> Reverse<'a, 'f> {
         values.iter().copied().filter(|&value| self.source.is_linear(value)).collect()
     }
 
-    fn function(&mut self, record: Option<Value>) {
+    fn function(&mut self, records: &Records<'a>) {
+        let mut seeds = Vec::new();
         for value in self.linear(self.source.returns()) {
             let seed = self.b.add_param(Func::BODY, self.source.ty(value), self.source[value].role);
             self.add(value, seed);
+            seeds.push(seed);
+        }
+        if self.id == Program::ROOT {
+            self.fuse(&seeds, &records.of_fused);
         }
         let cursor = self
             .context
             .layout
             .record(self.id, Func::BODY)
-            .zip(record)
+            .zip(records.own)
             .map(|(record, base)| Cursor::single(record, base));
         self.region(Func::BODY, cursor);
         let adjoints = self.take_all(&self.linear(self.source.params()));
@@ -101,11 +116,12 @@ impl<'a, 'f> Reverse<'a, 'f> {
         self.adjoints.remove(&value)
     }
 
-    fn take_all(&mut self, values: &[Value]) -> Vec<Value> {
-        let take = |&value: &Value| {
-            self.take(value).unwrap_or_else(|| self.b.zero_as(self.source.ty(value), self.source[value].role))
-        };
-        values.iter().map(take).collect()
+    pub fn zero_for(&mut self, value: Value) -> Value {
+        self.b.zero_as(self.source.ty(value), self.source[value].role)
+    }
+
+    pub fn take_all(&mut self, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|&value| self.take(value).unwrap_or_else(|| self.zero_for(value))).collect()
     }
 
     fn add_all(&mut self, values: &[Value], addends: &[Value]) {
@@ -120,7 +136,7 @@ impl<'a, 'f> Reverse<'a, 'f> {
             _ if let Some(&fetched) = self.fetched.get(&value) => return fetched,
             _ => self.source.home(value).expect("it is no constant"),
         };
-        if home == Func::BODY && self.id == Program::ROOT {
+        if is_at_hand(self.id, self.source, value, self.fusing) {
             return value;
         }
         let (region, cursor) = self.open[&home];
@@ -129,22 +145,28 @@ impl<'a, 'f> Reverse<'a, 'f> {
             self.fetched.insert(value, saved);
             return saved;
         }
-        let data =
-            &self.source[self.source.producer(value).expect("the plan saves or passes all parameters")];
+        self.again(self.source.producer(value).expect("the plan saves or passes all parameters"), region);
+        self.fetched[&value]
+    }
+
+    /// Computes the results of a primal instruction once more, at the end of a region.
+    pub fn again(&mut self, inst: Inst, region: Region) -> Values {
+        let data = &self.source[inst];
         let args: Vec<_> = data.args.iter().map(|&arg| self.fetch(arg)).collect();
         let types: Vec<_> = data.results.iter().map(|&result| self.source.ty(result)).collect();
         let again = self.b.within(region, |b| b.like(data, &args, &types));
         self.fetched.extend(data.results.iter().copied().zip(self.b[again].results.clone()));
-        self.fetched[&value]
+        self.b[again].results.clone()
     }
 
     /// Emits the reverse of a region where the builder stands.
-    fn region(&mut self, region: Region, cursor: Option<Cursor<'a>>) {
+    pub fn region(&mut self, region: Region, cursor: Option<Cursor<'a>>) {
         self.open.insert(region, (self.b.region, cursor));
         let reversed = &self.context.plan.funcs[self.id].reversed;
         for &inst in self.source[region].insts.iter().rev().filter(|&&inst| reversed.contains(inst)) {
             self.b.loc = self.source[inst].loc;
             match self.source[inst].op {
+                _ if let Some(addends) = self.done.remove(&inst) => self.catch_up(inst, addends),
                 Op::If | Op::For | Op::While if let Some(gate) = self.gate(inst) => {
                     self.gated(inst, gate, cursor)
                 }
@@ -156,8 +178,16 @@ impl<'a, 'f> Reverse<'a, 'f> {
         }
     }
 
+    /// Passes on the adjoints of an instruction that the forward sweep has reversed.
+    fn catch_up(&mut self, inst: Inst, addends: Vec<(Value, Value)>) {
+        addends.into_iter().for_each(|(value, addend)| self.add(value, addend));
+        for sum in self.source[inst].op.is_loop().then(|| self.source.carried(inst)).into_iter().flatten() {
+            self.take(sum.result).into_iter().for_each(|adjoint| self.add(sum.initial, adjoint));
+        }
+    }
+
     /// The linear values from outside that the regions of an instruction use.
-    fn captured(&self, inst: Inst) -> Vec<Value> {
+    pub fn captured(&self, inst: Inst) -> Vec<Value> {
         let source = self.source;
         let outside = |region: Region| {
             source.uses_in(region).filter(move |&value| {
@@ -288,6 +318,9 @@ impl<'a, 'f> Reverse<'a, 'f> {
 
     fn call(&mut self, inst: Inst, callee: FuncId, cursor: Option<Cursor<'a>>) {
         let data = &self.source[inst];
+        if self.context.linear.funcs[callee].is_step {
+            self.b.inst(Op::Tape(Service::Recall), &[], &[]);
+        }
         let record = cursor.filter(|_| self.context.layout.record(callee, Func::BODY).is_some());
         let mut args = Vec::from_iter(record.map(|cursor| match cursor.has(Key::Callee(inst)) {
             true => cursor.address(&mut self.b, Key::Callee(inst)),

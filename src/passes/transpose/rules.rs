@@ -58,11 +58,11 @@ impl Reverse<'_, '_> {
                 pass(self, 2, Op::Select, &[condition, zero, adjoint]);
             }
             Op::Extract => {
-                let (empty, index) = (self.fetch_zero(args[0]), self.fetch(args[1]));
+                let (empty, index) = (self.zero_for(args[0]), self.fetch(args[1]));
                 pass(self, 0, Op::Insert, &[empty, adjoint, index]);
             }
             Op::Insert => {
-                let (empty, index) = (self.fetch_zero(args[1]), self.fetch(args[2]));
+                let (empty, index) = (self.zero_for(args[1]), self.fetch(args[2]));
                 pass(self, 0, Op::Insert, &[adjoint, empty, index]);
                 pass(self, 1, Op::Extract, &[adjoint, index]);
             }
@@ -91,20 +91,26 @@ impl Reverse<'_, '_> {
         }
     }
 
-    fn fetch_zero(&mut self, like: Value) -> Value {
-        self.b.zero_as(self.source.ty(like), self.source[like].role)
+    /// Reads the adjoint of what a store or an accumulation wrote. A store leaves zero there.
+    pub fn seed_of(&mut self, data: &InstData, at: Value) -> Value {
+        let (Op::Store(access) | Op::Accumulate(access, _)) = data.op else {
+            unreachable!("it writes a value")
+        };
+        let (value, place) = (data.args[1], &data.writes);
+        let adjoint = self.b.load(at, self.source.ty(value), self.source[value].role, access, place);
+        if matches!(data.op, Op::Store(_)) {
+            let zero = self.zero_for(value);
+            self.b.store(at, zero, access, place);
+        }
+        adjoint
     }
 
     fn of_write(&mut self, data: &InstData) {
         let (at, value, place) = (self.fetch(data.args[0]), data.args[1], &data.writes);
         match (&data.op, &data.args[2..]) {
-            (&Op::Store(access) | &Op::Accumulate(access, _), _) => {
-                let adjoint = self.b.load(at, self.source.ty(value), self.source[value].role, access, place);
+            (Op::Store(_) | Op::Accumulate(..), _) => {
+                let adjoint = self.seed_of(data, at);
                 self.add(value, adjoint);
-                if matches!(data.op, Op::Store(_)) {
-                    let zero = self.fetch_zero(value);
-                    self.b.store(at, zero, access, place);
-                }
             }
             (&Op::Fill(access), &[bytes]) => {
                 let bytes = self.fetch(bytes);

@@ -87,3 +87,8 @@ pub fn is_closed_by_model(name: &str) -> bool {
 pub fn is_standard_output(name: &str) -> bool {
     lists("_ZSt4cout _ZSt4cerr _ZSt4clog", name)
 }
+
+/// Whether a call throws, other than for want of memory. `type_name` is asked only if it is a `throw`.
+pub fn throws_own_exception(callee: &str, type_name: impl FnOnce() -> String) -> bool {
+    callee == "__cxa_throw" && type_name() != "_ZTISt9bad_alloc"
+}

@@ -19,7 +19,8 @@ const ROWS: Table = &[
         "lifetime.* assume experimental.noalias.scope.decl invariant.start invariant.end var.annotation
         sideeffect donothing prefetch fake.use",
     ),
-    (FENCE, "stacksave stackrestore debugtrap readcyclecounter readsteadycounter get.rounding set.rounding"),
+    (Known::Other(Effect::Stack), "stacksave stackrestore"),
+    (FENCE, "debugtrap readcyclecounter readsteadycounter get.rounding set.rounding"),
     (FENCE, "x86.sse2.pause x86.*fence x86.rdtsc x86.rdtscp x86.rdrand.* x86.rdseed.* x86.avx.vzero*"),
     (FENCE, "x86.sse2.clflush x86.xgetbv"),
     (super::OBSERVES, "x86.sse.ldmxcsr"),

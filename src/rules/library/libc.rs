@@ -86,6 +86,7 @@ const ROWS: Table = &[
     // To an outer derivative, the planar and side shadows of an inner one are a library's memory.
     (FETCHES, "llgrad_side llgrad_plane llgrad_planar_alloc"),
     (OBSERVES, "llgrad_is_planar llgrad_planar_free"),
+    (Known::Budget, "llgrad_tape_budget"),
     (Known::Other(Effect::TapeScope), "llgrad_enter llgrad_leave"),
 ];
 

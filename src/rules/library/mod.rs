@@ -9,7 +9,7 @@ mod intrinsics;
 mod libc;
 mod libm;
 
-pub use self::cxx::{is_closed_by_model, is_standard_output};
+pub use self::cxx::{is_closed_by_model, is_standard_output, throws_own_exception};
 pub use self::libc::{Scanned, scanned, system_call};
 pub use self::libm::{SIGN_OF_GAMMA, has_vector_version, intrinsic_of};
 use crate::ir::{Allocator, Effect, Math};
@@ -31,6 +31,8 @@ pub enum Known {
     Identity,
     /// A hint to the optimiser, which a derivative does without.
     Hint,
+    /// Sets the budget of the tape.
+    Budget,
     /// Makes threads of a GPU work together.
     Collective,
     /// Gives the address of `errno`, which any library call may change.
@@ -54,7 +56,7 @@ impl Known {
     /// Whether the row holds even where the program defines the function, as it may an allocator.
     /// Any other definition is the user's own function of that name.
     pub fn replaces_body(self) -> bool {
-        matches!(self, Self::Alloc(_) | Self::Free | Self::Print | Self::Closed(_))
+        matches!(self, Self::Alloc(_) | Self::Free | Self::Print | Self::Closed(_) | Self::Budget)
     }
 }
 

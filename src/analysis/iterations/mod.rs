@@ -1,0 +1,103 @@
+//! Says how the iterations of a loop meet in memory. Needs a program as `Memory` analysed it.
+
+mod polynomial;
+mod scratch;
+mod trace;
+
+use rustc_hash::FxHashSet;
+
+use self::trace::Trace;
+use super::places::Memory;
+use super::points_to::Object;
+use crate::ir::*;
+
+/// Each set holds classes with their shadows.
+#[derive(Clone, Default)]
+pub struct Iterations {
+    /// What the loop writes, and never reads as an earlier iteration left it.
+    pub scratch: Classes,
+    /// The blocks that an iteration allocates, and that nothing uses after it.
+    pub local: Classes,
+    /// The other blocks that it allocates or frees.
+    pub lasting: Classes,
+}
+
+/// Answers questions on the loops of a program. Linearising keeps their ids.
+pub struct Loops<'a> {
+    pub program: &'a Program,
+    pub memory: &'a Memory,
+}
+
+impl Loops<'_> {
+    /// Whether an instruction of the root may reach a `throw`.
+    pub fn may_throw(&self, inst: Inst) -> bool {
+        let throws = |(id, inst): (FuncId, Inst)| {
+            matches!(self.program.funcs[id][inst].op, Op::Exit { throws: true, .. })
+        };
+        self.program.funcs[Program::ROOT].insts.is_valid(inst)
+            && self.program.insts_under(Program::ROOT, inst).any(throws)
+    }
+
+    /// Whether code of a derivative may set up planar shadows or side shadows, which go with the tape.
+    /// A derivative within this one does that by calls that fetch addresses.
+    pub fn needs_spaces(&self, derivative: &Program, id: FuncId, inst: Inst) -> bool {
+        let is_nested = || {
+            self.program
+                .insts()
+                .any(|(_, func, inst)| matches!(func[inst].op, Op::Opaque { effect: Effect::TapeScope, .. }))
+        };
+        derivative.insts_under(id, inst).any(|(id, inst)| match derivative.funcs[id][inst].op {
+            Op::Side | Op::Alloc(Storage::Planar) => true,
+            Op::Opaque { effect: Effect::Fetch, .. } => is_nested(),
+            _ => false,
+        })
+    }
+
+    pub fn iterations(&self, id: FuncId, inst: Inst) -> Iterations {
+        let Self { program, memory } = *self;
+        let at = |(id, inst): (FuncId, Inst)| &program.funcs[id][inst];
+        let (mut written, mut this, mut blocks) = (Classes::default(), Iterations::default(), Vec::new());
+        for site in program.insts_under(id, inst) {
+            match at(site).op {
+                Op::Alloc(_) => blocks.extend(memory.objects_of(site.0, at(site).results[0])),
+                Op::Free(_) => blocks.extend(memory.objects_of(site.0, at(site).args[0])),
+                _ => written.add(&at(site).writes),
+            }
+        }
+        if let Some(trace) = written.iter().next().and_then(|_| Trace::new(program, id, inst, &written)) {
+            let found: Place = written.iter().filter(|&class| scratch::is_scratch(&trace, class)).collect();
+            this.scratch.add(&memory.with_shadows(&found));
+        }
+        if blocks.is_empty() {
+            return this;
+        }
+
+        let mut outside = program.visible.clone();
+        let others =
+            program.insts_from(Program::ROOT, &program.funcs[Program::ROOT][Func::BODY].insts, |site| {
+                site != (id, inst)
+            });
+        for data in others.into_iter().map(at).filter(|data| !matches!(data.op, Op::Exit { .. })) {
+            [&data.reads, &data.writes].into_iter().for_each(|place| outside.add(place));
+        }
+        let whole = |object: Object| memory.whole([object]);
+        let is_own =
+            |object: Object| memory.points_to.is_allocated(object) && !outside.touches(&whole(object));
+        let keeps = |&object: &Object| {
+            !is_own(object)
+                && whole(object)
+                    .classes()
+                    .any(|class| written.contains(class) && !this.scratch.contains(class))
+        };
+        let carried =
+            program.funcs[id].carried(inst).into_iter().flat_map(|one| memory.objects_of(id, one.next));
+        let holders = memory.points_to.objects.keys().filter(keeps);
+        let kept: FxHashSet<_> = memory.points_to.reachable(carried.chain(holders)).into_iter().collect();
+        for object in blocks {
+            let set =
+                if is_own(object) && !kept.contains(&object) { &mut this.local } else { &mut this.lasting };
+            set.add(&memory.with_shadows(&whole(object)));
+        }
+        this
+    }
+}

@@ -1,0 +1,57 @@
+//! Prepares the chosen loops of a linearised program for checkpointing.
+//!
+//! The support code decides, as the program runs, how long each step is and which are replayed.
+
+mod logs;
+mod notes;
+mod steps;
+
+use rustc_hash::FxHashSet;
+
+use super::originals::Originals;
+use crate::ir::*;
+use crate::tbr::{Stepping, is_logged};
+
+/// A budget of zero is the support code's default.
+pub fn prepare(program: &mut Program, stepping: &Stepping, originals: &Originals, budget: u64) {
+    if stepping.loops.is_empty() {
+        return ignore_budgets(program);
+    }
+    // The user's own functions will not do where they write the state, or act within a step.
+    let open = originals.opened(program);
+    let stepped: FxHashSet<_> =
+        stepping.loops.keys().flat_map(|&(id, inst)| open.insts_under(id, inst)).collect();
+    originals.open_where(program, &open, |(id, inst)| {
+        let data = &open.funcs[id][inst];
+        let is_freed = matches!(data.op, Op::Free(_)) && stepping.state.touches(&data.writes);
+        (stepping.later.contains(&(id, inst)) && (is_freed || stepping.noted.touches(&data.writes)))
+            || (stepped.contains(&(id, inst)) && is_logged(&data.op))
+            || data.op == Op::Tape(Service::Budget)
+    });
+
+    let (mut replayed, mut later) = (FxHashSet::default(), stepping.later.clone());
+    for (&(id, inst), blocks) in &stepping.loops {
+        let (step, head) = steps::split(program, id, inst, blocks);
+        replayed.extend(program.insts_from(step, &program.funcs[step][Func::BODY].insts, |_| true));
+        later.extend(head.into_iter().flat_map(|head| program.insts_under(id, head)));
+    }
+    later.extend(&replayed);
+    for id in program.reached() {
+        let func = &mut program.funcs[id];
+        logs::insert(func, |inst| replayed.contains(&(id, inst)));
+        notes::insert(func, |data, inst| later.contains(&(id, inst)) && stepping.noted.touches(&data.writes));
+    }
+    let mut b = Builder::new(&mut program.funcs[Program::ROOT]);
+    let (insts, budget) = (b.reopen(Func::BODY), b.index(budget));
+    b.inst(Op::Tape(Service::Open), &[budget], &[]);
+    b.keep_all(insts);
+}
+
+/// Drops the calls that name a budget, for a derivative without checkpoints.
+pub fn ignore_budgets(program: &mut Program) {
+    for Func { regions, insts, .. } in program.funcs.values_mut() {
+        regions
+            .values_mut()
+            .for_each(|region| region.insts.retain(|&inst| insts[inst].op != Op::Tape(Service::Budget)));
+    }
+}

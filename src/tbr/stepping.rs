@@ -1,0 +1,205 @@
+//! Chooses the loops that run in steps, whose tape may be dropped and made again by a replay.
+//!
+//! They are the outermost loops whose tape can outgrow the data, and those that name a budget.
+
+use cranelift_entity::SecondaryMap;
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+use super::{Obstacle, Plan, require};
+use crate::analysis::affine::is_invariant;
+use crate::analysis::iterations::Loops;
+use crate::ir::*;
+
+/// A loop that is known to be no longer than this is not worth steps, though one within it may be.
+const SHORT: i64 = 16;
+
+#[derive(Default)]
+pub struct Stepping {
+    /// Each with the blocks on the stack that are noted whole at the start of a step.
+    pub loops: IndexMap<Site, Vec<Value>>,
+    /// The memory that a replay depends on or writes, which must last until the request ends.
+    pub state: Classes,
+    /// The part of that whose writes are noted one by one.
+    pub noted: Classes,
+    /// The code that may run once a first step has.
+    pub later: FxHashSet<Site>,
+    pub obstacles: IndexMap<Site, Obstacle>,
+}
+
+struct Chooser<'a> {
+    program: &'a Program,
+    loops: &'a Loops<'a>,
+    plan: &'a Plan<'a>,
+    calls: SecondaryMap<FuncId, usize>,
+    /// What follows the code that is being visited, at each level around it.
+    following: Vec<(FuncId, &'a [Inst])>,
+    chosen: Stepping,
+}
+
+impl Stepping {
+    /// `program` has every callee in view, and `plan` is for it or for one with fewer.
+    pub fn new(program: &Program, loops: &Loops, plan: &Plan) -> Self {
+        let mut calls = SecondaryMap::new();
+        program
+            .reached()
+            .into_iter()
+            .flat_map(|id| program.calls(id))
+            .for_each(|(_, callee)| calls[callee] += 1);
+        let mut chooser =
+            Chooser { program, loops, plan, calls, following: Vec::new(), chosen: Self::default() };
+        chooser.region(Program::ROOT, Func::BODY);
+        chooser.chosen
+    }
+}
+
+/// Whether a loop holds no other, and no call.
+pub fn is_innermost(func: &Func, inst: Inst) -> bool {
+    func.walk_region(func[inst].regions[0])
+        .into_iter()
+        .all(|inner| !matches!(func[inner].op, Op::For | Op::While | Op::Call { .. }))
+}
+
+/// Whether a replay must take the results of a call from a log, and not make it again.
+pub fn is_logged(op: &Op) -> bool {
+    use Effect::*;
+    matches!(op, Op::Opaque { effect: Observe | Fetch | Write(_) | Construct | Parse | Fence, .. })
+}
+
+/// Whether some code names a budget, other than in the loops that it holds.
+pub fn names_budget(program: &Program, id: FuncId, region: Region) -> bool {
+    let is_outside_loops = |(id, inst): Site| !program.funcs[id][inst].op.is_loop();
+    let sites = program.insts_from(id, &program.funcs[id][region].insts, is_outside_loops);
+    sites.into_iter().any(|(id, inst)| program.funcs[id][inst].op == Op::Tape(Service::Budget))
+}
+
+impl<'a> Chooser<'a> {
+    fn at(&self, (id, inst): Site) -> &'a InstData {
+        &self.program.funcs[id][inst]
+    }
+
+    fn region(&mut self, id: FuncId, region: Region) {
+        let insts = &self.program.funcs[id][region].insts;
+        for (position, &inst) in insts.iter().enumerate() {
+            let data = self.at((id, inst));
+            // Within a loop, all of that loop follows too.
+            self.following.push((id, &insts[position + usize::from(!data.op.is_loop())..]));
+            match data.op {
+                Op::If => data.regions.iter().for_each(|&side| self.region(id, side)),
+                Op::Call { callee, .. } if self.calls[callee] == 1 => self.region(callee, Func::BODY),
+                Op::For | Op::While if !self.plan.fusion.has(id, inst) => self.visit_loop(id, inst),
+                _ => {}
+            }
+            self.following.pop();
+        }
+    }
+
+    fn visit_loop(&mut self, id: FuncId, inst: Inst) {
+        let (func, body) = (&self.program.funcs[id], self.at((id, inst)).regions[0]);
+        let inside: Vec<_> = self.program.insts_under(id, inst).collect();
+        let is_named = names_budget(self.program, id, body);
+        let holds_named = inside.iter().any(|&site| self.at(site).op == Op::Tape(Service::Budget));
+        let is_short = func.as_int(func.trips(inst)).is_some_and(|trips| trips <= SHORT);
+        if !is_named && (holds_named || is_short) {
+            return self.region(id, body);
+        }
+        let saves_within = |&(other, inner): &Site| {
+            let (func, saved) = (&self.program.funcs[other], &self.plan.funcs[other].saved);
+            let params = func[inner].regions.iter().flat_map(|&region| &func[region].params);
+            let results = func[inner].results.iter().filter(|_| (other, inner) != (id, inst));
+            params.chain(results).any(|value| saved.contains(value))
+        };
+        if inside.iter().any(saves_within)
+            && (is_named || self.can_outgrow_data(func, inst))
+            && let Err(obstacle) = self.choose(id, inst, &inside)
+        {
+            self.chosen.obstacles.insert((id, inst), obstacle);
+        }
+    }
+
+    /// An innermost loop that walks through memory saves no more than a few times what it touches.
+    fn can_outgrow_data(&self, func: &Func, inst: Inst) -> bool {
+        let body = func[inst].regions[0];
+        let walks = |inner: Inst| {
+            matches!(func[inner].op, Op::Load(_) | Op::Store(_) | Op::Accumulate(..))
+                && !is_invariant(func, func[inner].args[0], body)
+        };
+        !is_innermost(func, inst) || !func.walk_region(body).into_iter().any(walks)
+    }
+
+    fn choose(&mut self, id: FuncId, inst: Inst, inside: &[Site]) -> Result<(), Obstacle> {
+        let iterations = self.loops.iterations(id, inst);
+        require(iterations.lasting.iter().next().is_none(), Obstacle::LastingBlocks)?;
+        require(!self.loops.needs_spaces(self.program, id, inst), Obstacle::SharedPlanes)?;
+        let mut used = Classes::default();
+        for data in inside.iter().map(|&site| self.at(site)) {
+            let is_pinned = matches!(data.op, Op::Load(access) | Op::Store(access) if access.is_pinned());
+            require(
+                !is_pinned && !matches!(data.op, Op::Opaque { effect: Effect::Unknown, .. }),
+                Obstacle::UnknownEffects,
+            )?;
+            if !data.linear && !is_logged(&data.op) && !matches!(data.op, Op::Exit { .. }) {
+                [&data.reads, &data.writes].into_iter().for_each(|place| used.add(place));
+            }
+        }
+        let state: Place = used.iter().filter(|&class| !iterations.local.contains(class)).collect();
+        let later: Vec<_> = self
+            .following
+            .iter()
+            .flat_map(|&(id, insts)| self.program.insts_from(id, insts, |_| true))
+            .collect();
+        let blocks = self.small_blocks(id, inst, &state);
+        let is_whole =
+            |class| blocks.iter().any(|&block| self.at((id, block)).writes.classes().any(|own| own == class));
+        let noted: Place = state.classes().filter(|&class| !is_whole(class)).collect();
+        for data in later.iter().map(|&site| self.at(site)) {
+            let is_opaque = matches!(data.op, Op::Opaque { .. } | Op::Store(Access { done: true, .. }));
+            require(!(is_opaque && data.writes.overlaps(&noted)), Obstacle::UnknownEffects)?;
+        }
+        let misses_write = |&site: &Site| is_logged(&self.at(site).op) && used.touches(&self.at(site).writes);
+        require(!inside.iter().any(misses_write), Obstacle::UnknownEffects)?;
+        // Links and adjoints may share bytes only while one sweep follows the other.
+        let is_mixed = |(_, func, inst): (_, &Func, Inst)| {
+            func[inst].linear
+                && [&func[inst].reads, &func[inst].writes].iter().any(|place| place.overlaps(&state))
+        };
+        require(!self.program.insts().any(is_mixed), Obstacle::SharedPlanes)?;
+
+        self.chosen
+            .loops
+            .insert((id, inst), blocks.iter().map(|&block| self.at((id, block)).results[0]).collect());
+        self.chosen.state.add(&state);
+        self.chosen.noted.add(&noted);
+        self.chosen.later.extend(later);
+        Ok(())
+    }
+
+    /// The small blocks of a loop's own function that hold some of its state, and share no class.
+    fn small_blocks(&self, id: FuncId, inst: Inst, state: &Place) -> Vec<Inst> {
+        const SMALL: i64 = 8 << 10;
+        let func = &self.program.funcs[id];
+        let statement =
+            func.ancestors(func[inst].parent).filter_map(|region| func[region].owner).last().unwrap_or(inst);
+        let is_alone = |block: Inst| {
+            let is_rival = |(other, func, inner): (_, &Func, Inst)| {
+                matches!(func[inner].op, Op::Alloc(_))
+                    && (other, inner) != (id, block)
+                    && func[inner].writes.overlaps(&self.at((id, block)).writes)
+            };
+            !self.program.visible.touches(&func[block].writes) && !self.program.insts().any(is_rival)
+        };
+        let is_small = |&block: &Inst| {
+            matches!(func[block].op, Op::Alloc(Storage::Stack { .. }))
+                && func.as_int(func[block].args[0]).is_some_and(|size| size <= SMALL)
+                && func[block].writes.overlaps(state)
+                && is_alone(block)
+        };
+        func[Func::BODY]
+            .insts
+            .iter()
+            .copied()
+            .take_while(|&earlier| earlier != statement)
+            .filter(is_small)
+            .collect()
+    }
+}
