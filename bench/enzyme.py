@@ -26,9 +26,15 @@ define void @{ROOT}(ptr %out, ptr %in) {{
 """
 
 
-def float_as_double(match: re.Match[str]) -> str:
-    (value,) = struct.unpack(">f", bytes.fromhex(match[1]))
+def float_as_double(bits: bytes) -> str:
+    (value,) = struct.unpack(">f", bits)
     return "0x" + struct.pack(">d", value).hex().upper()
+
+
+def exact_floats(span: re.Match[str]) -> str:
+    """LLVM 22 takes a decimal for a `float` only if it needs no rounding."""
+    decimal = r"(?<=[ (])-?\d+\.\d+(?:e[+-]\d+)?"
+    return re.sub(decimal, lambda d: float_as_double(struct.pack(">f", float(d[0]))), span[0])
 
 
 # The wheel embeds an LLVM newer than 22, so IR is respelled on its way in and on its way out.
@@ -47,7 +53,9 @@ FROM_WHEEL: Respellings = [
     (r", target_mem: \w+|target_mem: \w+, ", ""),
     (r"\bf0x([0-9A-F]{20})\b", r"0xK\1"),
     (r"\bf0x([0-9A-F]{16})\b", r"0x\1"),
-    (r"\bf0x([0-9A-F]{8})\b", float_as_double),
+    (r"\bf0x([0-9A-F]{8})\b", lambda match: float_as_double(bytes.fromhex(match[1]))),
+    # A literal's type is the last one named before it on its line.
+    (r'\bfloat\b(?:(?!\b(?:double|x86_fp80)\b)[^\n"])*', exact_floats),
     (r"(?<=[ (])\+inf\b", "0x7FF0000000000000"),
     (r"(?<=[ (])-inf\b", "0xFFF0000000000000"),
     (r"(?<=[ (])[+-]qnan\b", "0x7FF8000000000000"),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .build import Builder
 from .catalogue import Program
-from .check import check_agreement, check_differences
+from .check import UNCHECKED, check_agreement, check_differences
 from .process import Command, Failure, query
 from .variant import Precision, Tool, Variant
 
@@ -92,6 +92,8 @@ class Trial:
 
     def check(self, size: str, derivatives: Path) -> None:
         precision = self.variant.precision
+        if (self.program.name, size, precision) in UNCHECKED:
+            return
         in_double = replace(self.variant, precision=Precision.DOUBLE)
         primal = self.builder.build(self.program, Tool.PRIMAL, in_double)
         for tool in [tool for tool in self.executables if tool.differentiates]:
