@@ -71,6 +71,12 @@ void llgrad_open(size_t budget) {
   llgrad_tape.now.checkpoints = self;
 }
 
+void llgrad_reopen(void) {
+  const struct checkpoints *outer = llgrad_tape.now.checkpoints;
+  llgrad_open(outer->budget);
+  llgrad_tape.now.checkpoints->fewest_snapshots = outer->fewest_snapshots;
+}
+
 void llgrad_close(void) {
   struct journal *ends = &llgrad_tape.now.checkpoints->ends;
   while (ends->top) restore_top(ends);

@@ -9,6 +9,9 @@ pub struct Options {
     pub save_everything: bool,
     /// The bytes that the tape and the snapshots of a request's long loops may take, if not the default.
     pub tape_budget: Option<u64>,
+    /// Says on standard error what each gradient saves, and why.
+    #[serde(default)]
+    pub explain: bool,
     /// Prints the program to standard error after each pass.
     pub print_after_all: bool,
     /// Whether the whole module goes on to LLVM's optimiser, at `-O2` or more.

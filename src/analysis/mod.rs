@@ -13,4 +13,5 @@ pub mod flow;
 pub mod iterations;
 pub mod places;
 pub mod points_to;
+pub mod regular;
 pub mod sums;

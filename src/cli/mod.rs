@@ -58,6 +58,9 @@ struct Settings {
     /// Checkpoint long loops to keep each request within so many bytes [default: 256MiB]
     #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
     tape_budget: Option<u64>,
+    /// Say by source line what each gradient saves on its tape, and why
+    #[arg(long)]
+    explain: bool,
     /// Print the program to standard error after each pass
     #[arg(long)]
     print_after_all: bool,
@@ -65,9 +68,16 @@ struct Settings {
 
 impl Settings {
     fn options(&self) -> Options {
-        let Self { strict_fp, save_everything, tape_budget, print_after_all } = *self;
+        let Self { strict_fp, save_everything, tape_budget, explain, print_after_all } = *self;
         let tape_budget = tape_budget.map(|bytes| bytes.max(1));
-        Options { strict_fp, save_everything, tape_budget, print_after_all, optimiser_follows: false }
+        Options {
+            strict_fp,
+            save_everything,
+            tape_budget,
+            explain,
+            print_after_all,
+            optimiser_follows: false,
+        }
     }
 }
 

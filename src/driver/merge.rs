@@ -151,6 +151,7 @@ fn options(units: &[&Unit], build: &Build) -> Options {
         strict_fp: a.strict_fp || b.strict_fp,
         save_everything: a.save_everything || b.save_everything,
         tape_budget: a.tape_budget.or(b.tape_budget),
+        explain: a.explain || b.explain,
         print_after_all: a.print_after_all || b.print_after_all,
         optimiser_follows,
     })

@@ -168,6 +168,18 @@ impl<'f> Builder<'f> {
         self.control(Op::For, &[count], &[region]);
     }
 
+    /// Adds `start` to the index of a finished loop, wherever it is used. Gives the count from zero.
+    pub fn start_at(&mut self, inst: Inst, start: Value) -> Value {
+        let (outer, body) = (self.region, self[inst].regions[0]);
+        let (insts, count) = (self.reopen(body), self.add_param(body, Type::I64, Role::Primal));
+        let (old, index) =
+            (self[body].params.swap_remove(0), self.arith(IntOp::Add, Wrap::NSW | Wrap::NUW, start, count));
+        self.keep_all(insts);
+        self.substitute(body, &[(old, index)].into_iter().collect());
+        self.region = outer;
+        count
+    }
+
     /// Makes a finished loop carry one more value, whose `next` the caller pushes on the yields.
     pub fn carry(&mut self, inst: Inst, initial: Value) -> (Value, Value) {
         let body = self[inst].regions[0];

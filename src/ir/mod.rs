@@ -12,6 +12,7 @@ mod place;
 mod print;
 mod program;
 mod types;
+mod vectors;
 mod verify;
 
 pub use builder::Builder;

@@ -336,7 +336,9 @@ pub enum Service {
     Leave,
     /// `budget`: starts a request that has checkpointed loops.
     Open,
-    /// Ends it, and puts memory back as the forward sweep left it.
+    /// Starts an iteration of a fused loop that has some, with the budget of the request.
+    Reopen,
+    /// Ends either, and puts memory back as the forward sweep left it.
     Close,
     /// `bytes`: the user's budget, for the loop that is running or else for the request.
     Budget,

@@ -80,6 +80,8 @@ pub struct Program {
     pub classes: usize,
     /// The number of planes in a planar shadow or a side shadow.
     pub planes: usize,
+    /// The width of the processor's vectors, or zero if it has none.
+    pub vector_bits: u32,
     /// The classes that the caller can see afterwards.
     pub visible: Classes,
 }

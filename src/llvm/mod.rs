@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod bridge;
+mod choices;
 mod crash;
 mod derive;
 mod doubts;

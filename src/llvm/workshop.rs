@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::emit::Emitter;
 use super::labels::number_labels;
 use super::lower::VECTOR_VARIANTS;
-use super::machine::run_passes;
+use super::machine::{run_passes, run_passes_on};
 use super::raw::{Linkage, Mod, Slot, Val};
 use super::reach::{Pointers, behind_callbacks, is_address_taken, may_be_stored, reachable};
 use super::{place, pseudo};
@@ -31,6 +31,8 @@ const CLEAN: &str = "globaldce,inferattrs,\
         sroa,gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,jump-threading,\
         lower-constant-intrinsics,adce,dse,loop-mssa(licm),simplifycfg,instcombine<no-verify-fixpoint>))),\
     globaldce";
+
+const CLEAN_AGAIN: &str = "adce,sroa,gvn<no-pre;no-load-pre>,loop-mssa(licm),instcombine<no-verify-fixpoint>";
 
 /// Far above LLVM's usual 250: a call that stays hides its scratch memory from SROA.
 const INLINE_THRESHOLD: &str = "1500";
@@ -169,9 +171,14 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         let marked = || marks.iter().filter_map(|(name, mark)| Some((module.function(name)?, *mark)));
         marked().for_each(|(function, mark)| function.add_attribute(Slot::Function, mark, 0));
         run_passes(&self.module, CLEAN).expect("other passes have run on this target");
-        let cleaned =
-            module.functions().filter(|function| !function.has_attribute(Slot::Function, "optnone"));
-        cleaned.for_each(|function| super::swaps::straighten(module, function));
+        for function in
+            module.functions().filter(|function| !function.has_attribute(Slot::Function, "optnone"))
+        {
+            super::swaps::straighten(module, function);
+            if super::choices::load_both(module, function) {
+                run_passes_on(module, function, CLEAN_AGAIN).expect("other passes have run on this target");
+            }
+        }
         marked().for_each(|(function, mark)| function.remove_attribute(Slot::Function, mark));
     }
 

@@ -6,10 +6,9 @@
 //! and a test before the loop shows that to be finite and other than zero.
 
 use indexmap::IndexSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::analysis::affine::Affine;
-use crate::analysis::sums::plain_sums;
+use crate::analysis::regular;
 use crate::ir::*;
 
 const PRODUCT: Op = Op::Math(Math::Mul, FastMath::DERIVATIVE);
@@ -26,43 +25,6 @@ pub fn cheapen(func: &mut Func) {
 fn is_guarded(func: &Func, inst: Inst) -> bool {
     func[inst].op == Op::Scale
         && !func[inst].args.iter().any(|&factor| func.as_float(factor).is_some_and(f64::is_normal))
-}
-
-/// Whether LLVM is likely to vectorise a loop.
-fn is_regular(func: &Func, inst: Inst) -> bool {
-    let body = func[inst].regions[0];
-    let is_near = |address: Value, ty: Type| {
-        Affine::of(func, address).step(func, body).is_some_and(|step| step.unsigned_abs() <= 2 * ty.size())
-    };
-    let is_regular = |inner: Inst| match (&func[inner].op, &func[inner].args[..]) {
-        (Op::Load(_), &[from]) => is_near(from, func.ty(func[inner].results[0])),
-        (Op::Store(_) | Op::Accumulate(..), &[to, value]) => is_near(to, func.ty(value)),
-        (Op::Math(math, flags), _) if math.is_routine() => flags.contains(FastMath::VECTOR),
-        (op, _) => {
-            (op.is_pure() || *op == Op::If)
-                && func[inner].results.iter().all(|&result| func.ty(result).lanes.is_none())
-        }
-    };
-    let reorders = |&addition: &Inst| matches!(func[addition].op, Op::Math(_, flags) if flags.contains(FastMath::REASSOC));
-    let sums = plain_sums(func, inst);
-    let splits = |one: &Carried| {
-        sums.get(&one.param).is_some_and(|additions| additions.iter().all(reorders))
-            || !depends(func, one.next, one.param)
-    };
-    func[inst].op == Op::For
-        && func.walk_region(body).into_iter().all(is_regular)
-        && func.carried(inst).iter().all(splits)
-}
-
-/// Whether a value of a loop's body may depend on one of its parameters.
-fn depends(func: &Func, value: Value, param: Value) -> bool {
-    let mut reached = FxHashSet::from_iter([param]);
-    for inst in func.walk_region(func.home(param).expect("a parameter has a region")) {
-        if !func[inst].regions.is_empty() || func[inst].args.iter().any(|arg| reached.contains(arg)) {
-            reached.extend(&func[inst].results);
-        }
-    }
-    reached.contains(&value)
 }
 
 /// The scalar factor of a guarded product that is the same in every iteration of a loop.
@@ -187,7 +149,7 @@ impl Pass {
                     self.test(b, std::mem::take(&mut run));
                 }
                 if b[inst].op.is_loop()
-                    && (is_regular(b, inst) || has_only_fixed_factors(b, b[inst].regions[0]))
+                    && (regular::vectorises(b, inst) || has_only_fixed_factors(b, b[inst].regions[0]))
                 {
                     test_before(b, inst);
                 } else {
@@ -240,7 +202,6 @@ fn as_primal(b: &mut Builder, value: Value) -> Value {
 fn are_numbers(b: &mut Builder, x: Value, y: Value) -> Value {
     let [x, y] = [x, y].map(|side| as_primal(b, side));
     let unordered = b.compare(Predicate::UNORDERED, x, y);
-    let lanes = Type::int(b.ty(unordered).bits());
-    let (any, none) = (b.cast(Cast::Bits, unordered, lanes), b.zero(lanes));
-    b.compare(Predicate::EQ, any, none)
+    let any = b.any(unordered);
+    b.not(any)
 }

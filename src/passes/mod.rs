@@ -8,17 +8,18 @@ mod dead;
 mod gather;
 mod guards;
 mod invariants;
+mod lanes;
 mod linearise;
 pub mod loops;
 mod originals;
 mod relax;
+mod reversal;
 mod share;
 mod transpose;
 mod undo;
 mod unneeded;
 mod unswitch;
 
-use self::originals::Originals;
 pub use self::transpose::MARK_BYTES;
 use crate::activity::Activity;
 use crate::analysis::boundary::Boundary;
@@ -28,7 +29,7 @@ use crate::ir::{Program, verify};
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::request::Mode;
-use crate::tbr::{self, Fusion, Plan, Stepping};
+use crate::tbr::Fusion;
 
 /// What becomes of a derivative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,11 +73,14 @@ pub fn derive(
     dead::remove(&mut program);
     after("linearise", &program);
     if boundary.mode == Mode::Reverse {
-        program = reverse(program, &loops, &originals, purpose, options);
+        program = reversal::reverse(program, &loops, &originals, purpose, options);
         after("transpose", &program);
     } else {
         checkpoint::ignore_budgets(&mut program);
         share::alike_copies(&mut program);
+        if purpose == Purpose::Final && !options.save_everything {
+            lanes::widen_loops(&mut program, &mut Fusion::default());
+        }
     }
     if purpose == Purpose::Final {
         for pass in [
@@ -93,35 +97,4 @@ pub fn derive(
         after("tune", &program);
     }
     Ok(program)
-}
-
-fn reverse(
-    mut program: Program,
-    loops: &Loops,
-    originals: &Originals,
-    purpose: Purpose,
-    options: &Options,
-) -> Program {
-    program.funcs.values_mut().for_each(accumulate::recognise);
-    dead::remove(&mut program);
-    let fusion = if options.save_everything { Fusion::default() } else { Fusion::new(&program, loops) };
-    let mut stepping = Stepping::default();
-    if purpose == Purpose::Final
-        && !options.save_everything
-        && (program.reached().len() > 1 || !fusion.obstacles.is_empty())
-    {
-        let plan = Plan::new(&program, &fusion, &Default::default(), false);
-        stepping = Stepping::new(&originals.opened(&program), loops, &plan);
-    }
-    checkpoint::prepare(&mut program, &stepping, originals, options.tape_budget.unwrap_or(0));
-    share::alike_copies(&mut program);
-    let undone =
-        if options.save_everything { Default::default() } else { tbr::choose_undone(&program, &fusion) };
-    undo::insert(&mut program, &undone);
-    let mut plan = Plan::new(&program, &fusion, &undone, options.save_everything);
-    plan.kept.absorb(&stepping.state);
-    let mut program = transpose::transpose(program, &plan, purpose);
-    dead::remove(&mut program);
-    transpose::release_tape(&mut program, &fusion);
-    program
 }

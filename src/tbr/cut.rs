@@ -17,7 +17,7 @@ use crate::ir::*;
 const NEVER: u64 = 1 << 60;
 
 /// The cost of computing an instruction again, if that gives the same bits where it must.
-fn cost_of_repeating(func: &Func, data: &InstData) -> Option<u64> {
+pub fn cost_of_repeating(func: &Func, data: &InstData) -> Option<u64> {
     // Float arithmetic may contract differently the second time, and a branch must not change.
     let is_arithmetic = |&arg: &Value| {
         matches!(

@@ -79,7 +79,8 @@ impl Fusion {
             return this;
         }
         let taken = last_visible_writes(program);
-        let (touched, scales) = (Touched::by_loops(program, &taken), Scales::new(root, &taken));
+        let (touched, scales) =
+            (Touched::by_loops(program, &taken), Scales::within(root, Func::BODY, &taken));
         let mut taken_classes = Classes::default();
         taken.iter().for_each(|&write| taken_classes.add(&root[write].writes));
         let last_throw = root[Func::BODY].insts.iter().rposition(|&statement| loops.may_throw(statement));

@@ -4,6 +4,7 @@
 //! was loaded, reloaded. The choice is a minimum cut, weighted by the depth of loops.
 
 mod cut;
+mod explain;
 mod fusion;
 mod layout;
 mod reloads;
@@ -15,11 +16,12 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+pub use self::explain::Explanation;
 pub use self::fusion::{Fused, Fusion};
 pub use self::layout::{Key, Layout, Record};
-pub use self::stepping::{Stepping, is_innermost, is_logged, names_budget};
+pub use self::stepping::{Stepped, Stepping, is_innermost, is_logged};
 pub use self::undone::choose_undone;
-pub use self::weight::{Early, Weight};
+pub use self::weight::{Early, Scales, Weight};
 use crate::analysis::calls::Cycles;
 use crate::ir::*;
 

@@ -11,23 +11,36 @@ use crate::analysis::affine::is_invariant;
 use crate::analysis::iterations::Loops;
 use crate::ir::*;
 
+/// Under a budget of fewer bytes, no loop is too short for steps.
+const TIGHT: u64 = 1 << 20;
+
 /// A loop that is known to be no longer than this is not worth steps, though one within it may be.
 const SHORT: i64 = 16;
 
 #[derive(Default)]
 pub struct Stepping {
-    /// Each with the blocks on the stack that are noted whole at the start of a step.
-    pub loops: IndexMap<Site, Vec<Value>>,
+    pub loops: IndexMap<Site, Stepped>,
     /// The memory that a replay depends on or writes, which must last until the request ends.
     pub state: Classes,
     /// The part of that whose writes are noted one by one.
     pub noted: Classes,
     /// The code that may run once a first step has.
     pub later: FxHashSet<Site>,
+    /// The fused loops with steps inside. Each of their iterations has checkpoints of its own.
+    pub within_fused: Vec<Inst>,
     pub obstacles: IndexMap<Site, Obstacle>,
 }
 
+pub struct Stepped {
+    /// The blocks on the stack that each step notes whole.
+    pub blocks: Vec<Value>,
+    /// Whether its first iterations run as they did, so that it pays nothing for steps if it is short.
+    pub has_head: bool,
+}
+
 struct Chooser<'a> {
+    is_tight: bool,
+    is_in_fused: bool,
     program: &'a Program,
     loops: &'a Loops<'a>,
     plan: &'a Plan<'a>,
@@ -39,15 +52,24 @@ struct Chooser<'a> {
 
 impl Stepping {
     /// `program` has every callee in view, and `plan` is for it or for one with fewer.
-    pub fn new(program: &Program, loops: &Loops, plan: &Plan) -> Self {
+    pub fn new(program: &Program, loops: &Loops, plan: &Plan, budget: Option<u64>) -> Self {
+        let is_tight = budget.is_some_and(|bytes| bytes < TIGHT);
         let mut calls = SecondaryMap::new();
         program
             .reached()
             .into_iter()
             .flat_map(|id| program.calls(id))
             .for_each(|(_, callee)| calls[callee] += 1);
-        let mut chooser =
-            Chooser { program, loops, plan, calls, following: Vec::new(), chosen: Self::default() };
+        let mut chooser = Chooser {
+            is_tight,
+            is_in_fused: false,
+            program,
+            loops,
+            plan,
+            calls,
+            following: Vec::new(),
+            chosen: Self::default(),
+        };
         chooser.region(Program::ROOT, Func::BODY);
         chooser.chosen
     }
@@ -67,7 +89,7 @@ pub fn is_logged(op: &Op) -> bool {
 }
 
 /// Whether some code names a budget, other than in the loops that it holds.
-pub fn names_budget(program: &Program, id: FuncId, region: Region) -> bool {
+fn names_budget(program: &Program, id: FuncId, region: Region) -> bool {
     let is_outside_loops = |(id, inst): Site| !program.funcs[id][inst].op.is_loop();
     let sites = program.insts_from(id, &program.funcs[id][region].insts, is_outside_loops);
     sites.into_iter().any(|(id, inst)| program.funcs[id][inst].op == Op::Tape(Service::Budget))
@@ -87,10 +109,42 @@ impl<'a> Chooser<'a> {
             match data.op {
                 Op::If => data.regions.iter().for_each(|&side| self.region(id, side)),
                 Op::Call { callee, .. } if self.calls[callee] == 1 => self.region(callee, Func::BODY),
-                Op::For | Op::While if !self.plan.fusion.has(id, inst) => self.visit_loop(id, inst),
+                Op::For | Op::While if self.plan.fusion.has(id, inst) => self.visit_fused(inst),
+                Op::For | Op::While => self.visit_loop(id, inst),
                 _ => {}
             }
             self.following.pop();
+        }
+    }
+
+    /// Each item of a sum may be a long simulation. Its writes then go to its own snapshots alone.
+    fn visit_fused(&mut self, inst: Inst) {
+        if self
+            .program
+            .insts_under(Program::ROOT, inst)
+            .any(|site| self.chosen.state.touches(&self.at(site).writes))
+        {
+            return;
+        }
+        let (following, before) = (std::mem::take(&mut self.following), self.chosen.loops.len());
+        self.is_in_fused = true;
+        self.region(Program::ROOT, self.at((Program::ROOT, inst)).regions[0]);
+        (self.following, self.is_in_fused) = (following, false);
+        self.chosen.within_fused.extend((self.chosen.loops.len() > before).then_some(inst));
+    }
+
+    /// Whether each iteration of a loop reads tangents that the one before wrote to memory.
+    fn evolves(&self, id: FuncId, inst: Inst, inside: &[Site]) -> bool {
+        let (mut read, mut written) = (Classes::default(), Classes::default());
+        for data in inside.iter().map(|&site| self.at(site)).filter(|data| data.linear) {
+            read.add(&data.reads);
+            written.add(&data.writes);
+        }
+        let both: Vec<_> = written.iter().filter(|&class| read.contains(class)).collect();
+        !both.is_empty() && {
+            let iterations = self.loops.iterations(id, inst);
+            both.into_iter()
+                .any(|class| !iterations.scratch.contains(class) && !iterations.local.contains(class))
         }
     }
 
@@ -99,7 +153,12 @@ impl<'a> Chooser<'a> {
         let inside: Vec<_> = self.program.insts_under(id, inst).collect();
         let is_named = names_budget(self.program, id, body);
         let holds_named = inside.iter().any(|&site| self.at(site).op == Op::Tape(Service::Budget));
-        let is_short = func.as_int(func.trips(inst)).is_some_and(|trips| trips <= SHORT);
+        let is_forced = is_named || self.is_tight;
+        let is_short = !is_forced && func.as_int(func.trips(inst)).is_some_and(|trips| trips <= SHORT);
+        // Loops that linearising made only copy.
+        if !self.loops.program.funcs[id].insts.is_valid(inst) {
+            return;
+        }
         if !is_named && (holds_named || is_short) {
             return self.region(id, body);
         }
@@ -110,8 +169,13 @@ impl<'a> Chooser<'a> {
             params.chain(results).any(|value| saved.contains(value))
         };
         if inside.iter().any(saves_within)
-            && (is_named || self.can_outgrow_data(func, inst))
-            && let Err(obstacle) = self.choose(id, inst, &inside)
+            && (is_forced
+                || if self.is_in_fused {
+                    !is_innermost(func, inst) && self.evolves(id, inst, &inside)
+                } else {
+                    self.can_outgrow_data(func, inst)
+                })
+            && let Err(obstacle) = self.choose(id, inst, &inside, !is_forced && is_innermost(func, inst))
         {
             self.chosen.obstacles.insert((id, inst), obstacle);
         }
@@ -127,7 +191,7 @@ impl<'a> Chooser<'a> {
         !is_innermost(func, inst) || !func.walk_region(body).into_iter().any(walks)
     }
 
-    fn choose(&mut self, id: FuncId, inst: Inst, inside: &[Site]) -> Result<(), Obstacle> {
+    fn choose(&mut self, id: FuncId, inst: Inst, inside: &[Site], has_head: bool) -> Result<(), Obstacle> {
         let iterations = self.loops.iterations(id, inst);
         require(iterations.lasting.iter().next().is_none(), Obstacle::LastingBlocks)?;
         require(!self.loops.needs_spaces(self.program, id, inst), Obstacle::SharedPlanes)?;
@@ -165,9 +229,8 @@ impl<'a> Chooser<'a> {
         };
         require(!self.program.insts().any(is_mixed), Obstacle::SharedPlanes)?;
 
-        self.chosen
-            .loops
-            .insert((id, inst), blocks.iter().map(|&block| self.at((id, block)).results[0]).collect());
+        let blocks = blocks.iter().map(|&block| self.at((id, block)).results[0]).collect();
+        self.chosen.loops.insert((id, inst), Stepped { blocks, has_head });
         self.chosen.state.add(&state);
         self.chosen.noted.add(&noted);
         self.chosen.later.extend(later);

@@ -81,15 +81,16 @@ pub struct Scales<'a> {
 }
 
 impl<'a> Scales<'a> {
-    pub fn new(func: &'a Func, taken: &'a [Inst]) -> Self {
+    /// Knows the uses of values in a region.
+    pub fn within(func: &'a Func, region: Region, taken: &'a [Inst]) -> Self {
         let (mut uses, mut positions, mut exits) =
             (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default(), 0);
         let mut note = |values: &[Value], place: &dyn Fn(usize) -> Use| {
             let linear = values.iter().enumerate().filter(|&(_, &value)| func.is_linear(value));
             linear.for_each(|(position, &value)| uses.entry(value).or_default().push(place(position)));
         };
-        note(func.returns(), &|position| Use::Yield(Func::BODY, position));
-        for (position, inst) in func.walk().into_iter().enumerate() {
+        note(&func[region].yields, &|position| Use::Yield(region, position));
+        for (position, inst) in func.walk_region(region).into_iter().enumerate() {
             note(&func[inst].args, &|position| Use::Argument(inst, position));
             func[inst]
                 .regions
@@ -117,7 +118,8 @@ impl<'a> Scales<'a> {
             self.func[body].params.len() + position - self.func[body].yields.len()
                 == self.func[body].params.iter().position(|&param| param == carried.param).unwrap_or(0)
         };
-        self.func.ty(carried.param).is_float()
+        self.func.ty(carried.param).lanes.is_none()
+            && self.func.ty(carried.param).is_float()
             && matches!(self.of(carried.param, steps), Some(Weight::Yielded(region, position)) if region == body && is_own(position))
     }
 

@@ -27,6 +27,7 @@ const FIRST_ORDER: &[Mode] = &[
     mode("forward", "-DOUTER=forward", 1),
     mode("reverse", "-DOUTER=reverse", 1),
     Mode { options: "--save-everything", ..mode("save-everything", "-DOUTER=reverse", 1) },
+    Mode { options: "--tape-budget=1", ..mode("checkpointed", "-DOUTER=reverse", 2) },
     mode("gradient-only", "-DOUTER=gradient_only", 6),
 ];
 /// These are slow to build, so a batch gets one of them.

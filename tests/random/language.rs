@@ -34,7 +34,7 @@ pub const LANGUAGES: &[&Language] = &[&C, &RUST];
 
 const C: Language = Language {
     name: "c",
-    grammar: grammar!("c": "program", "expressions", "control", "calls", "arrays", "data"),
+    grammar: grammar!("c": "program", "expressions", "control", "calls", "arrays", "data", "sums"),
     statements: 20,
     file: "programs.c",
     opening: "#include \"program.h\"\n",

@@ -21,6 +21,7 @@ pub use self::cfg::Cfg;
 use self::indirect::{Callees, Site};
 pub use self::indirect::{OpenCall, Stops, stranger_obstacle};
 use super::bridge::{Bridge, Foreign, lift_type};
+use super::machine::vector_widths;
 use super::place::Place;
 use super::raw::{Slot, Ty, Val};
 use super::workshop::Workshop;
@@ -95,6 +96,7 @@ pub fn lift(workshop: &Workshop, root: Val, stops: &Stops) -> Result<Lift, Refus
             locs: FxHashMap::default(),
         };
         shared.program.add_frame(at.clone(), None);
+        shared.program.vector_bits = vector_widths(workshop.raw(), root).last().map_or(0, |widest| widest.1);
         shared.func(root);
         shared.lift_pending()?;
         let Shared { program, bridge, indirect, .. } = shared;

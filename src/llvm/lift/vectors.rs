@@ -2,16 +2,6 @@
 
 use crate::ir::*;
 
-pub fn lane(b: &mut Builder, vector: Value, index: u32) -> Value {
-    let index = b.index(index.into());
-    b.value(Op::Extract, &[vector, index], b.ty(vector).element())
-}
-
-pub fn with_lane(b: &mut Builder, vector: Value, element: Value, index: u32) -> Value {
-    let index = b.index(index.into());
-    b.value(Op::Insert, &[vector, element, index], b.ty(vector))
-}
-
 pub fn lanes(b: &Builder, vector: Value) -> u32 {
     b.ty(vector).lanes.unwrap_or(1)
 }
@@ -33,7 +23,7 @@ pub fn from_lanes(
 ) -> Value {
     (0..count).fold(b.zero(ty), |vector, index| {
         let element = each(b, index);
-        with_lane(b, vector, element, index)
+        b.with_lane(vector, element, index)
     })
 }
 
@@ -71,7 +61,7 @@ fn reduction(b: &mut Builder, name: &str, args: &[Value], flags: FastMath) -> Op
     let operation = Math::ALL.iter().copied().find(|math| math.name() == operation)?;
     let (&vector, start) = args.split_last()?;
     let terms: Vec<_> =
-        start.iter().copied().chain((0..lanes(b, vector)).map(|index| lane(b, vector, index))).collect();
+        start.iter().copied().chain((0..lanes(b, vector)).map(|index| b.lane(vector, index))).collect();
     terms.into_iter().reduce(|so_far, term| b.value(Op::Math(operation, flags), &[so_far, term], b.ty(term)))
 }
 
@@ -88,10 +78,10 @@ pub enum Addresses {
 impl Addresses {
     fn of(&self, b: &mut Builder, index: u32, element: Type) -> Value {
         let (base, position, size) = match *self {
-            Self::Lanes(pointers) if b.ty(pointers).lanes.is_some() => return lane(b, pointers, index),
+            Self::Lanes(pointers) if b.ty(pointers).lanes.is_some() => return b.lane(pointers, index),
             Self::Lanes(base) => (base, b.index(index.into()), element.size()),
             Self::Packed(base, mask) => (base, selected_before(b, mask, index), element.size()),
-            Self::Indexed { base, indices, size } => (base, lane(b, indices, index), size),
+            Self::Indexed { base, indices, size } => (base, b.lane(indices, index), size),
         };
         let position = b.resize(position, Type::I64, Cast::SExt);
         let bytes = b.times(position, size);
@@ -109,7 +99,7 @@ impl Addresses {
 
 pub fn selected_before(b: &mut Builder, mask: Value, index: u32) -> Value {
     (0..index).fold(b.index(0), |count, index| {
-        let on = lane(b, mask, index);
+        let on = b.lane(mask, index);
         let on = b.cast(Cast::ZExt, on, Type::I64);
         b.wrapping(IntOp::Add, count, on)
     })
@@ -119,14 +109,14 @@ pub fn load(b: &mut Builder, addresses: &Addresses, mask: Value, otherwise: Valu
     let (ty, count) = (b.ty(otherwise), addresses.count(b, otherwise));
     from_lanes(b, ty, count, |b, index| {
         let (on, held, at) =
-            (lane(b, mask, index), lane(b, otherwise, index), addresses.of(b, index, ty.element()));
+            (b.lane(mask, index), b.lane(otherwise, index), addresses.of(b, index, ty.element()));
         b.if_else(on, |b| vec![b.value(Op::Load(Access::aligned(1)), &[at], ty.element())], |_| vec![held])[0]
     })
 }
 
 pub fn store(b: &mut Builder, addresses: &Addresses, mask: Value, vector: Value) {
     for index in 0..addresses.count(b, vector) {
-        let (on, held) = (lane(b, mask, index), lane(b, vector, index));
+        let (on, held) = (b.lane(mask, index), b.lane(vector, index));
         let at = addresses.of(b, index, b.ty(held));
         b.when(on, |b| _ = b.inst(Op::Store(Access::aligned(1)), &[at, held], &[]));
     }
@@ -136,7 +126,7 @@ pub fn store(b: &mut Builder, addresses: &Addresses, mask: Value, vector: Value)
 pub fn compress(b: &mut Builder, vector: Value, mask: Value, otherwise: Value) -> Value {
     (0..lanes(b, vector)).fold(otherwise, |packed, index| {
         let (on, held, position) =
-            (lane(b, mask, index), lane(b, vector, index), selected_before(b, mask, index));
+            (b.lane(mask, index), b.lane(vector, index), selected_before(b, mask, index));
         let longer = b.value(Op::Insert, &[packed, held, position], b.ty(packed));
         b.select(on, longer, packed)
     })

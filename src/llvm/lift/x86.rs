@@ -3,7 +3,7 @@
 //! Those that move lanes become our operations. Those that compute stay as they are, since they
 //! estimate and round in ways of their own, and take their derivative from a formula.
 
-use super::vectors::{self, Addresses, from_lanes, lane, lanes, math, shuffle};
+use super::vectors::{self, Addresses, from_lanes, lanes, math, shuffle};
 use crate::ir::*;
 
 /// The parts of a name such as `llvm.x86.avx512.mask.add.sd.round`.
@@ -143,7 +143,7 @@ impl<'n> Intrinsic<'n> {
                     Cast::FloatExt
                 };
                 from_lanes(b, ty, width.min(lanes(b, y)), |b, index| {
-                    let number = lane(b, y, index);
+                    let number = b.lane(y, index);
                     b.cast(cast, number, ty.element())
                 })
             }
@@ -191,7 +191,7 @@ fn signs(b: &mut Builder, mask: Value) -> Option<Value> {
 
 /// Some bits of a lane: those from `shift` on that count up to `range`, a power of two.
 fn field(b: &mut Builder, indices: Value, index: u32, shift: i64, range: u32) -> Value {
-    let bits = lane(b, indices, index);
+    let bits = b.lane(indices, index);
     let [shift, mask] = [shift, i64::from(range) - 1].map(|number| b.int(b.ty(bits), number));
     let shifted = b.wrapping(IntOp::LShr, bits, shift);
     b.wrapping(IntOp::And, shifted, mask)

@@ -5,6 +5,7 @@ use llvm_sys::core::*;
 use super::Lowerer;
 use crate::ir::*;
 use crate::llvm::bridge::{self, CASTS, FLOAT_OPS, INT_OPS};
+use crate::llvm::machine::vector_widths;
 use crate::llvm::pseudo;
 use crate::llvm::raw::{NO_NAME, Opcode, Slot, Ty, Val};
 use crate::passes::Purpose;
@@ -91,15 +92,7 @@ impl Lowerer<'_, '_> {
             Op::Likely => self.intrinsic("expect", &[args[0], args[0].ty().const_int(-1)]),
             Op::Extract => self.emit.lane(args[0], args[1]),
             Op::Insert => self.emit.with_lane(args[0], args[1], args[2]),
-            Op::Shuffle(mask) => unsafe {
-                let int = self.ty(Type::I32);
-                let mut mask: Vec<_> = mask
-                    .iter()
-                    .map(|lane| lane.map_or(int.poison(), |lane| int.const_int(lane.into())).0)
-                    .collect();
-                let mask = LLVMConstVector(mask.as_mut_ptr(), mask.len() as u32);
-                Val(LLVMBuildShuffleVector(raw, args[0].0, args[1].0, mask, NO_NAME))
-            },
+            Op::Shuffle(mask) => self.shuffle(args[0], args[1], mask.iter().copied()),
             Op::Offset { in_bounds } => {
                 // LLVM's vectorisers leave an index alone only where the address scales it.
                 let address = match self.func.made_by(data.args[1]) {
@@ -200,6 +193,10 @@ impl Lowerer<'_, '_> {
     }
 
     fn math(&mut self, math: Math, flags: FastMath, args: &[Val], ty: Type) -> Val {
+        let may_use_vectors = flags.contains(FastMath::VECTOR);
+        if let Some(result) = may_use_vectors.then(|| self.in_vector_calls(math, args, ty)).flatten() {
+            return result;
+        }
         let result = match (FLOAT_OPS.lower(math), library::intrinsic_of(math)) {
             (Some(Opcode::LLVMFNeg), _) => Val(unsafe { LLVMBuildFNeg(self.emit.raw, args[0].0, NO_NAME) }),
             (Some(opcode), _) => self.emit.binary(opcode, args[0], args[1]),
@@ -208,7 +205,7 @@ impl Lowerer<'_, '_> {
             }
             _ => self.routine(math, args, ty),
         };
-        if flags.contains(FastMath::VECTOR) && result.is_call() && self.shared.purpose == Purpose::Final {
+        if may_use_vectors && result.is_call() && ty.lanes.is_none() {
             self.offer_vector_versions(result, math, ty);
         }
         with_flags(result, flags)
@@ -264,35 +261,77 @@ impl Lowerer<'_, '_> {
         call
     }
 
-    /// Lets the vectoriser call glibc's libmvec, at each width that the function's processor has.
-    fn offer_vector_versions(&self, call: Val, math: Math, ty: Type) {
-        let module = self.shared.module;
-        let triple = module.triple();
-        let suffix = match ty {
-            _ if !(triple.starts_with("x86_64")
-                && triple.ends_with("linux-gnu")
-                && library::has_vector_version(math)) =>
+    /// The versions of a routine in glibc's libmvec that the function's processor can run, narrowest first.
+    fn vector_versions(&self, math: Math, element: Type) -> Vec<(u32, Val)> {
+        let (module, params) = (self.shared.module, "v".repeat(math.arity()));
+        let has_library = module.triple().starts_with("x86_64") && module.triple().ends_with("linux-gnu");
+        let suffix = match element.as_float() {
+            _ if !(has_library
+                && library::has_vector_version(math)
+                && self.shared.purpose == Purpose::Final) =>
             {
-                return;
+                return Vec::new();
             }
-            _ if ty == Type::float(Float::Double) => "",
-            _ if ty == Type::float(Float::Single) => "f",
-            _ => return,
+            Some(Float::Double) => "",
+            Some(Float::Single) => "f",
+            _ => return Vec::new(),
         };
-        let features = self.emit.block().function().string_attribute("target-features").unwrap_or_default();
-        let params = "v".repeat(math.arity());
-        let mut versions = Vec::new();
-        for (feature, letter, bits) in [("+sse2", 'b', 128), ("+avx2", 'd', 256), ("+avx512f", 'e', 512)] {
-            if bits == 128 || features.split(',').any(|present| present == feature) {
-                let lanes = bits / ty.bits();
-                let name = format!("_ZGV{letter}N{lanes}{params}_{}{suffix}", math.name());
-                let vector = self.ty(Type { lanes: Some(lanes), ..ty });
-                let function = module.declare(&name, Ty::function(vector, &vec![vector; math.arity()]));
-                ["memory", "nounwind", "willreturn"]
-                    .into_iter()
-                    .for_each(|name| function.add_attribute(Slot::Function, name, 0));
-                versions.push(format!("_ZGV_LLVM_N{lanes}{params}_{}({name})", call.callee().name()));
-            }
+        let version = |(letter, bits): (char, u32)| {
+            let lanes = bits / element.bits();
+            let (name, vector) = (
+                format!("_ZGV{letter}N{lanes}{params}_{}{suffix}", math.name()),
+                self.ty(Type { lanes: Some(lanes), ..element }),
+            );
+            let function = module.declare(&name, Ty::function(vector, &vec![vector; math.arity()]));
+            ["memory", "nounwind", "willreturn"]
+                .into_iter()
+                .for_each(|name| function.add_attribute(Slot::Function, name, 0));
+            (lanes, function)
+        };
+        vector_widths(module, self.emit.block().function()).into_iter().map(version).collect()
+    }
+
+    /// Computes a routine on vectors, by as few calls of one of those versions as fit.
+    fn in_vector_calls(&self, math: Math, args: &[Val], ty: Type) -> Option<Val> {
+        let whole = ty.lanes.filter(|lanes| lanes.is_power_of_two())?;
+        let (lanes, version) =
+            self.vector_versions(math, ty.element()).into_iter().rfind(|version| version.0 <= whole)?;
+        let part = |start: u32| {
+            let args = args.iter().map(|&arg| self.shuffle(arg, arg, (start..start + lanes).map(Some)));
+            self.emit.call(version, &args.collect::<Vec<_>>())
+        };
+        let mut parts: Vec<_> = (0..whole).step_by(lanes as usize).map(part).collect();
+        while parts.len() > 1 {
+            let joined = 2 * whole / parts.len() as u32;
+            parts =
+                parts.chunks(2).map(|pair| self.shuffle(pair[0], pair[1], (0..joined).map(Some))).collect();
+        }
+        Some(parts[0])
+    }
+
+    fn shuffle(&self, a: Val, b: Val, lanes: impl Iterator<Item = Option<u32>>) -> Val {
+        let int = self.ty(Type::I32);
+        let mut mask: Vec<_> =
+            lanes.map(|lane| lane.map_or(int.poison(), |lane| int.const_int(lane.into())).0).collect();
+        unsafe {
+            Val(LLVMBuildShuffleVector(
+                self.emit.raw,
+                a.0,
+                b.0,
+                LLVMConstVector(mask.as_mut_ptr(), mask.len() as u32),
+                NO_NAME,
+            ))
+        }
+    }
+
+    /// Lets the vectoriser call them.
+    fn offer_vector_versions(&self, call: Val, math: Math, ty: Type) {
+        let (params, scalar) = ("v".repeat(math.arity()), call.callee().name());
+        let offer =
+            |(lanes, version): (u32, Val)| format!("_ZGV_LLVM_N{lanes}{params}_{scalar}({})", version.name());
+        let versions: Vec<_> = self.vector_versions(math, ty).into_iter().map(offer).collect();
+        if versions.is_empty() {
+            return;
         }
         call.add_string_attribute(VECTOR_VARIANTS, &versions.join(","));
     }

@@ -30,8 +30,8 @@ pub fn prepare(program: &mut Program, stepping: &Stepping, originals: &Originals
     });
 
     let (mut replayed, mut later) = (FxHashSet::default(), stepping.later.clone());
-    for (&(id, inst), blocks) in &stepping.loops {
-        let (step, head) = steps::split(program, id, inst, blocks);
+    for (&(id, inst), stepped) in &stepping.loops {
+        let (step, head) = steps::split(program, id, inst, stepped);
         replayed.extend(program.insts_from(step, &program.funcs[step][Func::BODY].insts, |_| true));
         later.extend(head.into_iter().flat_map(|head| program.insts_under(id, head)));
     }
@@ -45,6 +45,11 @@ pub fn prepare(program: &mut Program, stepping: &Stepping, originals: &Originals
     let (insts, budget) = (b.reopen(Func::BODY), b.index(budget));
     b.inst(Op::Tape(Service::Open), &[budget], &[]);
     b.keep_all(insts);
+    for &inst in &stepping.within_fused {
+        let insts = b.reopen(b[inst].regions[0]);
+        b.inst(Op::Tape(Service::Reopen), &[], &[]);
+        b.keep_all(insts);
+    }
 }
 
 /// Drops the calls that name a budget, for a derivative without checkpoints.

@@ -3,16 +3,14 @@
 //! ```text
 //! for n (i, c) { A }   =>   while (start, c) { k = min(pace, n - start); c = step(start, k, c); yield start + k < n }
 //! ```
-//!
-//! An innermost loop runs its first iterations as it did, so that a short one pays nothing for steps.
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use crate::ir::*;
-use crate::tbr::is_innermost;
+use crate::tbr::Stepped;
 
-/// The number of those first iterations.
+/// The number of iterations that a loop with a head runs before its first step.
 const HEAD: u64 = 4096;
 
 /// Where a loop stands: whether it goes on, how many iterations it has run, and what it carries.
@@ -28,17 +26,15 @@ impl Progress {
     }
 }
 
-/// Gives the function of a step, and the loop of the first iterations if there is one. `blocks` are
-/// allocations on the stack that each step notes whole.
-pub fn split(program: &mut Program, id: FuncId, inst: Inst, blocks: &[Value]) -> (FuncId, Option<Inst>) {
-    let (step, captured) = outline(&program.funcs[id], inst, blocks);
-    let (step, has_head) = (program.funcs.push(step), is_innermost(&program.funcs[id], inst));
-    let has_head = has_head && !crate::tbr::names_budget(program, id, program.funcs[id][inst].regions[0]);
+/// Gives the function of a step, and the loop of the first iterations if there is one.
+pub fn split(program: &mut Program, id: FuncId, inst: Inst, stepped: &Stepped) -> (FuncId, Option<Inst>) {
+    let (step, captured) = outline(&program.funcs[id], inst, &stepped.blocks);
+    let step = program.funcs.push(step);
     let mut b = Builder::new(&mut program.funcs[id]);
     let (mut rest, carried) = (b.split_at(inst), b.carried(inst));
     b.loc = b[rest.remove(0)].loc;
     let (start, initial) = (b.index(0), Vec::from_iter(carried.iter().map(|one| one.initial)));
-    let head = has_head.then(|| Copier::default().inst(&mut b, inst));
+    let head = stepped.has_head.then(|| Copier::default().inst(&mut b, inst));
     let end = match head {
         Some(head) => {
             let (length, _) = (b.index(HEAD), b.split_at(head));
@@ -126,14 +122,7 @@ fn outline(source: &Func, inst: Inst, blocks: &[Value]) -> (Func, Vec<Value>) {
 
 /// Appends a loop that no region holds, changed to run at most `length` iterations from `start`.
 fn run_some(b: &mut Builder, inst: Inst, start: Value, length: Value, initial: &[Value]) -> Progress {
-    let (outer, body, exact) = (b.region, b[inst].regions[0], Wrap::NSW | Wrap::NUW);
-    let (insts, old) = (b.reopen(body), b[body].params[0]);
-    let index = b.add_param(body, Type::I64, Role::Primal);
-    b[body].params.swap_remove(0);
-    let whole_index = b.arith(IntOp::Add, exact, start, index);
-    b.keep_all(insts);
-    b.substitute(body, &FxHashMap::from_iter([(old, whole_index)]));
-    b.region = outer;
+    let (index, body, exact) = (b.start_at(inst, start), b[inst].regions[0], Wrap::NSW | Wrap::NUW);
     if b[inst].op == Op::For {
         let (count, carried) = (b.trips(inst), b[inst].results.to_vec());
         let left = b.arith(IntOp::Sub, Wrap::NUW, count, start);

@@ -53,8 +53,13 @@ impl<'a> Reverse<'a, '_> {
             };
             self.fetched.insert(value, known);
         }
-        let weights: Vec<_> =
-            fused.weights.iter().map(|(next, weight)| (*next, self.weigh(weight, *next, seeds))).collect();
+        let mut weights = Vec::new();
+        for &(next, ref weight) in &fused.weights {
+            let (ty, role) = (source.ty(next), source[next].role);
+            let none = self.b.zero_as(ty.element(), role);
+            let weight = self.weigh(weight, none, seeds);
+            weights.push((next, ty.lanes.map_or(weight, |lanes| self.b.splat(weight, lanes))));
+        }
         self.b.keep_all(rest);
 
         self.b.region = body;
@@ -72,32 +77,33 @@ impl<'a> Reverse<'a, '_> {
         self.done.insert(inst, sums);
     }
 
-    /// Computes a weight, as an adjoint of `like`.
-    fn weigh(&mut self, weight: &Weight, like: Value, seeds: &[Value]) -> Value {
+    /// Computes a weight of the same type as `zero`.
+    fn weigh(&mut self, weight: &Weight, zero: Value, seeds: &[Value]) -> Value {
         let source = self.source;
         match weight {
-            Weight::Zero => self.zero_for(like),
+            Weight::Zero => zero,
             &Weight::Yielded(_, position) => {
                 seeds[source.returns()[..position].iter().filter(|&&value| source.is_linear(value)).count()]
             }
             Weight::Written(write) => self.done[write][0].1,
             Weight::Through(inst, rest) => {
                 let data = &source[*inst];
-                let adjoint = self.weigh(rest, data.results[0], seeds);
+                let zero = self.zero_for(data.results[0]);
+                let adjoint = self.weigh(rest, zero, seeds);
                 self.add(data.results[0], adjoint);
                 self.transpose(data);
                 self.take_all(&data.args[data.args.len() - 1..])[0]
             }
             Weight::Either(condition, sides) => {
                 let (condition, [a, b]) =
-                    (self.fetch(*condition), [0, 1].map(|k| self.weigh(&sides[k], like, seeds)));
+                    (self.fetch(*condition), [0, 1].map(|k| self.weigh(&sides[k], zero, seeds)));
                 // It may be poison where the program would not have reached its test.
                 let condition = self.b.value(Op::Freeze, &[condition], self.b.ty(condition));
                 self.b.select(condition, a, b)
             }
             Weight::Sum(parts) => {
-                let [a, b] = [0, 1].map(|k| self.weigh(&parts[k], like, seeds));
-                self.b.add(a, b, source[like].role.lanes())
+                let [a, b] = [0, 1].map(|k| self.weigh(&parts[k], zero, seeds));
+                self.b.add(a, b, self.b[zero].role.lanes())
             }
         }
     }
@@ -108,7 +114,9 @@ pub fn release_tape(program: &mut Program, fusion: &Fusion) {
     let takes_tape = |(id, inst): (FuncId, Inst)| {
         matches!(
             program.funcs[id][inst].op,
-            Op::Alloc(Storage::Tape { .. } | Storage::Scoped) | Op::Free(Release::Deferred(_))
+            Op::Alloc(Storage::Tape { .. } | Storage::Scoped)
+                | Op::Free(Release::Deferred(_))
+                | Op::Tape(Service::Reopen)
         )
     };
     let present =
@@ -121,6 +129,10 @@ pub fn release_tape(program: &mut Program, fusion: &Fusion) {
         let mark = b.alloc(Storage::Stack { align: 8 }, size);
         b.inst(Op::Tape(Service::Enter), &[mark], &[]);
         b.keep_all(rest);
-        b.within(b[inst].regions[0], |b| b.inst(Op::Tape(Service::Leave), &[mark], &[]));
+        b.region = b[inst].regions[0];
+        if b[b.region].insts.iter().any(|&inner| b[inner].op == Op::Tape(Service::Reopen)) {
+            b.inst(Op::Tape(Service::Close), &[], &[]);
+        }
+        b.inst(Op::Tape(Service::Leave), &[mark], &[]);
     }
 }
