@@ -97,6 +97,8 @@ pub struct Func {
     pub origin: Handle,
     /// Whether it is a step of a checkpointed loop, which the support code may run again.
     pub is_step: bool,
+    /// For blocks on the stack: the regions that hold their lifetimes, each from its start to its end.
+    pub lifetimes: FxHashMap<Value, Vec<Region>>,
     pub values: PrimaryMap<Value, ValueData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub regions: PrimaryMap<Region, RegionData>,
@@ -108,8 +110,8 @@ impl Func {
 
     pub fn new(name: String, origin: Handle) -> Self {
         let regions = PrimaryMap::from_iter([RegionData::default()]);
-        let (values, insts, constants) = Default::default();
-        Self { name, origin, is_step: false, values, insts, regions, constants }
+        let (lifetimes, values, insts, constants) = Default::default();
+        Self { name, origin, is_step: false, lifetimes, values, insts, regions, constants }
     }
 
     pub fn params(&self) -> &[Value] {

@@ -36,6 +36,8 @@ const CLEAN_AGAIN: &str = "adce,sroa,gvn<no-pre;no-load-pre>,loop-mssa(licm),ins
 
 /// Far above LLVM's usual 250: a call that stays hides its scratch memory from SROA.
 const INLINE_THRESHOLD: &str = "1500";
+/// To inline a function's only call copies nothing.
+const ONLY_CALL_THRESHOLD: &str = "6000";
 
 /// The number of instructions beyond which optimising derivatives twice costs more than it gains.
 const LARGE: usize = 10_000;
@@ -99,6 +101,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
     fn disown(&self) {
         let module = self.raw();
         self.module.set_inline_assembly("");
+        module.functions().filter(|function| function.is_declaration()).for_each(confine_allocator);
         for alias in module.aliases() {
             alias.replace_uses(alias.operand(0));
             alias.set_linkage(Linkage::LLVMInternalLinkage);
@@ -161,7 +164,9 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         let mut marks = Vec::new();
         for function in module.functions().filter(|function| !function.is_declaration()) {
             if reached.contains(&function) && !function.has_attribute(Slot::Function, "noreturn") {
-                function.add_string_attribute("function-inline-threshold", INLINE_THRESHOLD);
+                let is_shared = function.users().nth(1).is_some();
+                let threshold = if is_shared { INLINE_THRESHOLD } else { ONLY_CALL_THRESHOLD };
+                function.add_string_attribute("function-inline-threshold", threshold);
                 pseudo::hide_equalities(module, function);
             } else {
                 let new = UNTOUCHED.into_iter().filter(|mark| !function.has_attribute(Slot::Function, mark));
@@ -292,6 +297,20 @@ impl Drop for Locals {
         for global in globals(self.module) {
             self.linkages.get(&global.name()).into_iter().for_each(|&linkage| global.set_linkage(linkage));
         }
+    }
+}
+
+/// Tells LLVM that an allocator touches none of the program's memory, which it does not assume of
+/// `operator new`. A loop that allocates then need not load its bound again.
+fn confine_allocator(function: Val) {
+    /// LLVM's encodings of `inaccessiblemem: readwrite` and `argmem: readwrite`.
+    const OWN: u64 = 3 << 2;
+    const ARGUMENTS: u64 = 3;
+    match library::lookup(&function.name()) {
+        _ if function.has_attribute(Slot::Function, "memory") => {}
+        Some(Known::Alloc(_)) => function.add_attribute(Slot::Function, "memory", OWN),
+        Some(Known::Free) => function.add_attribute(Slot::Function, "memory", OWN | ARGUMENTS),
+        _ => {}
     }
 }
 

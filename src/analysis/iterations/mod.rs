@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use self::trace::Trace;
 use super::places::Memory;
-use super::points_to::Object;
+use super::points_to::{Object, Origin};
 use crate::ir::*;
 
 /// Each set holds classes with their shadows.
@@ -68,6 +68,12 @@ impl Loops<'_> {
             let found: Place = written.iter().filter(|&class| scratch::is_scratch(&trace, class)).collect();
             this.scratch.add(&memory.with_shadows(&found));
         }
+        // A variable that is declared in the loop is allocated before it, but starts anew each time.
+        let func = &program.funcs[id];
+        let is_inside = |region: &Region| func.ancestors(*region).any(|outer| outer == func[inst].regions[0]);
+        let declared = func.lifetimes.iter().filter(|(_, regions)| regions.iter().all(is_inside));
+        let declared: FxHashSet<_> = declared.filter_map(|(&block, _)| func.producer(block)).collect();
+        blocks.extend(declared.iter().flat_map(|&block| memory.objects_of(id, func[block].results[0])));
         if blocks.is_empty() {
             return this;
         }
@@ -75,7 +81,7 @@ impl Loops<'_> {
         let mut outside = program.visible.clone();
         let others =
             program.insts_from(Program::ROOT, &program.funcs[Program::ROOT][Func::BODY].insts, |site| {
-                site != (id, inst)
+                site != (id, inst) && !(site.0 == id && declared.contains(&site.1))
             });
         for data in others.into_iter().map(at).filter(|data| !matches!(data.op, Op::Exit { .. })) {
             [&data.reads, &data.writes].into_iter().for_each(|place| outside.add(place));
@@ -89,13 +95,18 @@ impl Loops<'_> {
                     .classes()
                     .any(|class| written.contains(class) && !this.scratch.contains(class))
         };
-        let carried =
-            program.funcs[id].carried(inst).into_iter().flat_map(|one| memory.objects_of(id, one.next));
+        let uses = func.use_counts(func[inst].regions[0]);
+        let carried = func.carried(inst).into_iter().filter(|one| uses.contains_key(&one.param));
+        let carried = carried.flat_map(|one| memory.objects_of(id, one.next));
         let holders = memory.points_to.objects.keys().filter(keeps);
         let kept: FxHashSet<_> = memory.points_to.reachable(carried.chain(holders)).into_iter().collect();
+        let is_declared = |object: Object| matches!(memory.points_to.objects[object].origin, Origin::Allocated(owner, block) if owner == id && declared.contains(&block));
         for object in blocks {
-            let set =
-                if is_own(object) && !kept.contains(&object) { &mut this.local } else { &mut this.lasting };
+            let set = match is_own(object) && !kept.contains(&object) {
+                true => &mut this.local,
+                false if is_declared(object) => continue,
+                false => &mut this.lasting,
+            };
             set.add(&memory.with_shadows(&whole(object)));
         }
         this

@@ -54,6 +54,8 @@ struct Lifter<'s, 'w, 'f> {
     cfg: Cfg,
     /// The leaves of each LLVM value.
     env: FxHashMap<Val, Values>,
+    /// The lifetimes that have started in a region, and not yet ended there.
+    alive: Vec<(Value, Region)>,
 }
 
 /// A lifted program.
@@ -110,8 +112,14 @@ impl Shared<'_> {
     fn lift_pending(&mut self) -> Result<(), Refusal> {
         while let Some((function, id)) = self.pending.pop() {
             let (mut func, cfg) = (self.program.funcs[id].clone(), Cfg::new(function));
-            let mut lifter =
-                Lifter { shared: self, id, b: Builder::new(&mut func), cfg, env: FxHashMap::default() };
+            let mut lifter = Lifter {
+                shared: self,
+                id,
+                b: Builder::new(&mut func),
+                cfg,
+                env: FxHashMap::default(),
+                alive: Vec::new(),
+            };
             let (lifted, loc) = (lifter.function(function), lifter.b.loc);
             lifted.map_err(|reason| self.program.refuse(reason, id, loc))?;
             self.program.funcs[id] = func;
@@ -160,6 +168,7 @@ impl Lifter<'_, '_, '_> {
             self.b.add_param(Func::BODY, Type::PTR, Role::Primal);
         }
         self.b[Func::BODY].yields = self.body(function)?;
+        self.alive.iter().for_each(|(block, _)| _ = self.b.func.lifetimes.remove(block));
         Ok(())
     }
 

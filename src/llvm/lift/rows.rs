@@ -54,6 +54,15 @@ impl Lifter<'_, '_, '_> {
                 results.iter().map(|_| args[0]).collect()
             }
             Known::Identity => smallvec![args[0]],
+            Known::Hint if let Some(edge) = callee.name().strip_prefix("llvm.lifetime.") => {
+                let life = (self.one(call.arguments().last().expect("it names a block"))?, self.b.region);
+                self.alive.retain(|&other| other != life);
+                if edge.starts_with("start") {
+                    self.alive.push(life);
+                    self.b.lifetimes.entry(life.0).or_default().push(life.1);
+                }
+                Values::new()
+            }
             Known::Hint => results.into_iter().map(|ty| self.b.zero(ty)).collect(),
             Known::Budget if args.len() != 1 || self.b.ty(args[0]) != Type::I64 || !results.is_empty() => {
                 return Ok(None);

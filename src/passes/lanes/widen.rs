@@ -236,6 +236,7 @@ impl Widener<'_, '_> {
             };
             this.b[wide].yields = carried.iter().zip(current).map(next).collect();
         });
+        self.b.loc = self.b[inst].loc;
         let results = self.b.control(Op::For, &[&[groups], &initial[..]].concat(), &[wide]);
         let total = |(one, result): (&Carried, Value)| match is_ordered(one) {
             true => result,
