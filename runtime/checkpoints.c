@@ -1,7 +1,7 @@
 // Runs long loops in steps of many iterations, and replays the steps whose tape was not kept.
 //
-// A quarter of the budget holds the tape of the first steps. Each later one drops its tape, and half
-// of the budget holds snapshots of memory, which are thinned out as the loop goes on. The reverse
+// Up to a quarter of the budget holds the tape of the first steps. Each later one drops its tape, and
+// half of the budget holds snapshots of memory, which are thinned out as the loop goes on. The reverse
 // sweep places more snapshots between those by the binomial rule, which replays the fewest steps.
 
 #include <stdbool.h>
@@ -12,12 +12,13 @@
 #include "journal.inc"
 
 // A step's tape should stay in the cache, but outweigh the snapshot before it.
-enum { STEP_BYTES = 2 << 20, SNAPSHOTS_PER_STEP = 16, GROWTH = 32, RECENT = 1024 };
+enum { STEP_BYTES = 2 << 20, SNAPSHOTS_PER_STEP = 8, GROWTH = 32, RECENT = 1024 };
 
 struct step {
   struct step *previous, *next;
   size_t number, budget, logged;
-  bool is_dropped;
+  // A step that is dropped may do without its tape, unless that is being measured.
+  bool is_dropped, may_shed;
   // For a snapshot: whether it cannot be replayed from an earlier one, and the one before it.
   bool is_pinned;
   struct step *older;
@@ -30,11 +31,12 @@ struct step {
 struct checkpoints {
   // The newest snapshot. While there is one, writes are noted.
   struct step *snapshot;
-  bool is_replaying, is_in_step, is_first;
+  bool is_replaying, is_in_step, is_first, may_shed, has_shed;
   const char *loop;
   // The request's budget and the loop's, and where the tape stood when each began.
   size_t budget, start, loop_budget, loop_start;
-  size_t fewest_snapshots, most_snapshots, snapshots, stride, length, step_start;
+  size_t fewest_snapshots, most_snapshots, snapshots, stride, kept_share, length, step_start;
+  double bytes_per_iteration;
   struct step *last;
   // The tape before the step that is running or being reversed.
   struct mark mark;
@@ -56,6 +58,8 @@ struct checkpoints {
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 static size_t most(size_t a, size_t b) { return a < b ? b : a; }
 static size_t tape_used(void) { return llgrad_tape.now.top - llgrad_tape.now.origin; }
+
+static size_t budget_now(const struct checkpoints *self) { return self->loop_budget ? self->loop_budget : self->budget; }
 
 static void release(void *data, size_t size, size_t align) {
   struct checkpoints *self = data;
@@ -89,15 +93,21 @@ __attribute__((noinline)) void llgrad_budget(size_t bytes) {
   self->fewest_snapshots = 4;
 }
 
-__attribute__((noinline)) void llgrad_begin(const char *loop, size_t length) {
+// A loop that can shed its tape keeps less of it: a replay then costs no more than leaving the cache.
+__attribute__((noinline)) void llgrad_begin(const char *loop, size_t length, size_t sheds) {
   struct checkpoints *self = llgrad_tape.now.checkpoints;
   self->loop = loop, self->length = most(least(length, self->budget >> 12), 1), self->is_first = true;
-  self->loop_budget = 0, self->loop_start = tape_used();
+  self->kept_share = sheds ? 32 : 4, self->loop_budget = 0, self->loop_start = tape_used();
 }
 
 __attribute__((always_inline)) size_t llgrad_pace(void) { return llgrad_tape.now.checkpoints->length; }
 __attribute__((always_inline)) bool llgrad_noting(void) { return llgrad_tape.now.checkpoints->snapshot; }
 __attribute__((always_inline)) bool llgrad_replaying(void) { return llgrad_tape.now.checkpoints->is_replaying; }
+
+__attribute__((always_inline)) bool llgrad_shedding(void) {
+  struct checkpoints *self = llgrad_tape.now.checkpoints;
+  return self->has_shed = self->may_shed;
+}
 
 // Comes before `count` writes of `bytes` each, `stride` apart.
 __attribute__((cold, noinline)) void llgrad_note(char *start, size_t bytes, ptrdiff_t stride, size_t count) {
@@ -152,11 +162,13 @@ static void drop_tape_of(struct checkpoints *self, struct step *step) {
   if (!self->recent) {
     self->recent = allocated(calloc(RECENT, sizeof *self->recent), self->loop);
     llgrad_defer(release, self, 0, 0);
+    if (!spare_pages) __cxa_thread_atexit_impl(free_pages, &spare_pages, &__dso_handle);
   }
   step->is_dropped = true, step->is_pinned = self->is_first || !step->previous->is_dropped;
   bool is_full = sizeof(struct page) * self->journal.repeats > step->budget / 4;
   if (is_full && 2 * self->snapshots > self->fewest_snapshots && self->stride <= step->number) thin_out(self);
   if (step->is_pinned || step->number % self->stride == 0) take_snapshot(self, step);
+  step->may_shed = !step->is_pinned && step->number % GROWTH;
   llgrad_enter(&self->mark);
 }
 
@@ -164,20 +176,22 @@ static void drop_tape_of(struct checkpoints *self, struct step *step) {
 __attribute__((noinline)) struct frame *llgrad_step(void (*run)(struct frame *), size_t bytes) {
   struct checkpoints *self = llgrad_tape.now.checkpoints;
   struct step *step = llgrad_tape_alloc(offsetof(struct step, frame) + bytes, 8, self->loop), *previous = self->last;
-  size_t budget = self->loop_budget ? self->loop_budget : self->budget;
+  size_t budget = budget_now(self);
   *step = (struct step){previous, NULL, previous ? previous->number + 1 : 0, budget, self->log.used, .frame.run = run};
   if (previous) previous->next = step;
-  if (tape_used() - (self->loop_budget ? self->loop_start : self->start) > budget / 4) drop_tape_of(self, step);
+  if (tape_used() - (self->loop_budget ? self->loop_start : self->start) > budget / self->kept_share) drop_tape_of(self, step);
+  self->may_shed = step->may_shed, self->has_shed = false;
   self->last = step, self->is_first = false, self->is_in_step = true, self->step_start = tape_used();
   return &step->frame;
 }
 
 __attribute__((noinline)) void llgrad_stepped(void) {
   struct checkpoints *self = llgrad_tape.now.checkpoints;
-  size_t used = most(tape_used() - self->step_start, 1), budget = self->loop_budget ? self->loop_budget : self->budget;
+  if (!self->has_shed) self->bytes_per_iteration = (tape_used() - self->step_start + 1.0) / self->length;
+  size_t wanted = least(most(STEP_BYTES, SNAPSHOTS_PER_STEP * snapshot_bytes(self)), budget_now(self) / 4);
   // Each step leaves a little on the tape, so they grow with their number.
-  size_t wanted = most(least(most(STEP_BYTES, SNAPSHOTS_PER_STEP * snapshot_bytes(self)), budget / 4), 64 * self->last->number);
-  self->length = used < wanted / GROWTH ? least(self->length, 1ul << 40) * GROWTH : most((double)self->length * wanted / used, 1);
+  wanted = most(wanted, 64 * self->last->number);
+  self->length = most(least(wanted / self->bytes_per_iteration, least(self->length, 1ul << 32) * GROWTH), 1);
   self->is_in_step = false;
   if (self->last->is_dropped) llgrad_leave(&self->mark);
 }
@@ -189,8 +203,8 @@ static size_t binomial_split(size_t steps, size_t slots) {
   return most(least(reach, steps - (size_t)(reach * slots / (slots + sweeps - 1))), 1);
 }
 
-static void replay(struct checkpoints *self, struct step *step) {
-  self->log.used = step->logged;
+static void replay(struct checkpoints *self, struct step *step, bool may_shed) {
+  self->log.used = step->logged, self->may_shed = may_shed;
   step->frame.run(&step->frame);
 }
 
@@ -218,9 +232,9 @@ __attribute__((noinline)) void llgrad_recall(void) {
   while (at != step) {
     size_t spare = self->most_snapshots - self->snapshots;
     for (size_t count = binomial_split(step->number - at->number + 1, spare + 1); count--; at = at->next)
-      replay(self, at), llgrad_leave(&self->mark);
+      replay(self, at, at->may_shed), llgrad_leave(&self->mark);
     if (at != step) take_snapshot(self, at);
   }
   if (self->snapshot == step) self->snapshot = step->older, self->snapshots--, self->era++;
-  replay(self, step);
+  replay(self, step, false);
 }

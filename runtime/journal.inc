@@ -24,10 +24,17 @@ struct journal {
     struct page *newest;
   } *slots;
   size_t capacity, pages;
-  struct page *top, *spare;
+  struct page *top;
   // How many copies have an older one. The others cost no more than the program's own memory.
   size_t repeats;
 };
+
+// Like the tape's chunks, pages stay for the next request, until the thread ends.
+static _Thread_local struct page *spare_pages;
+
+static void free_pages(void *list) {
+  for (struct page **first = list, *page; (page = *first); free(page)) *first = page->below;
+}
 
 static void *allocated(void *block, const char *loop) {
   if (!block) llgrad_out_of_memory(loop);
@@ -57,8 +64,8 @@ static struct page *copy_of(struct journal *journal, char *address, struct step 
   if (2 * journal->pages >= journal->capacity) widen(journal, loop);
   struct slot *slot = slot_of(journal, address);
   if (slot->newest && slot->newest->snapshot == snapshot) return slot->newest;
-  struct page *page = journal->spare;
-  if (page) journal->spare = page->below;
+  struct page *page = spare_pages;
+  if (page) spare_pages = page->below;
   else page = allocated(malloc(sizeof *page), loop);
   page->address = address, page->snapshot = snapshot, page->filled = 0;
   page->older = slot->newest, page->below = journal->top;
@@ -106,7 +113,7 @@ static void remember(struct journal *journal, char *start, size_t bytes, struct 
 static void forget(struct journal *journal, struct page **link) {
   struct page *page = *link;
   journal->repeats -= !!page->older;
-  *link = page->below, page->below = journal->spare, journal->spare = page;
+  *link = page->below, page->below = spare_pages, spare_pages = page;
 }
 
 // Writes the newest copy back to memory, and drops it.
@@ -136,6 +143,5 @@ static void merge_copies(struct journal *journal) {
 
 static void free_journal(struct journal *journal) {
   while (journal->top) forget(journal, &journal->top);
-  for (struct page *page; (page = journal->spare); free(page)) journal->spare = page->below;
   free(journal->slots);
 }

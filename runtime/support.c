@@ -36,9 +36,6 @@ struct scoped {
 _Thread_local struct tape llgrad_tape;
 #define tape llgrad_tape
 
-extern void *__dso_handle __attribute__((visibility("hidden")));
-int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
-
 _Noreturn __attribute__((cold, noinline)) void llgrad_stop(const char *message) {
   fprintf(stderr, "llgrad: %s\n", message);
   abort();

@@ -20,6 +20,9 @@ extern _Thread_local struct tape {
   struct scoped *scoped;
 } llgrad_tape;
 
+extern void *__dso_handle __attribute__((visibility("hidden")));
+int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
+
 // `loop` says where in the source the memory was wanted, if that is known.
 _Noreturn void llgrad_out_of_memory(const char *loop);
 void *llgrad_tape_alloc(size_t size, size_t align, const char *loop);

@@ -168,12 +168,16 @@ impl<'f> Builder<'f> {
         self.control(Op::For, &[count], &[region]);
     }
 
-    /// Adds `start` to the index of a finished loop, wherever it is used. Gives the count from zero.
+    /// Adds `start` to the index of a finished loop. Gives the count from zero.
     pub fn start_at(&mut self, inst: Inst, start: Value) -> Value {
+        self.reindex(inst, |b, count| b.arith(IntOp::Add, Wrap::NSW | Wrap::NUW, start, count))
+    }
+
+    /// Replaces the index of a finished loop by a function of the count from zero, and gives that count.
+    pub fn reindex(&mut self, inst: Inst, index: impl FnOnce(&mut Self, Value) -> Value) -> Value {
         let (outer, body) = (self.region, self[inst].regions[0]);
         let (insts, count) = (self.reopen(body), self.add_param(body, Type::I64, Role::Primal));
-        let (old, index) =
-            (self[body].params.swap_remove(0), self.arith(IntOp::Add, Wrap::NSW | Wrap::NUW, start, count));
+        let (old, index) = (self[body].params.swap_remove(0), index(self, count));
         self.keep_all(insts);
         self.substitute(body, &[(old, index)].into_iter().collect());
         self.region = outer;

@@ -49,7 +49,7 @@ impl Copier {
             self.0.insert(param, b.add_param(copy, ty, role));
         }
         b.within(copy, |b| data.insts.iter().for_each(|&inst| _ = self.copy(b, source, inst)));
-        b[copy].yields = self.all(&data.yields);
+        (b[copy].yields, b[copy].is_parallel) = (self.all(&data.yields), data.is_parallel);
         copy
     }
 

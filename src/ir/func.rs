@@ -88,6 +88,8 @@ pub struct RegionData {
     pub insts: Vec<Inst>,
     pub yields: Vec<Value>,
     pub owner: Option<Inst>,
+    /// For the body of a loop: whether its iterations are known not to meet in memory.
+    pub is_parallel: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -342,7 +342,7 @@ pub enum Service {
     Close,
     /// `bytes`: the user's budget, for the loop that is running or else for the request.
     Budget,
-    /// `iterations`: starts a checkpointed loop, whose first step has so many.
+    /// `iterations, sheds`: starts a checkpointed loop, whose first step has so many.
     Begin,
     /// `-> iterations`: the length of the next step.
     Pace,
@@ -354,6 +354,8 @@ pub enum Service {
     Note,
     /// `-> bool`
     Replaying,
+    /// `-> bool`: whether the step that is starting may do without its tape.
+    Shedding,
     /// `bytes -> pointer`: the place for the next result of a call that a replay skips.
     Log,
 }

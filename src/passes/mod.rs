@@ -2,6 +2,7 @@
 
 mod accumulate;
 pub mod addresses;
+mod apart;
 mod checkpoint;
 mod contexts;
 mod dead;
@@ -19,6 +20,7 @@ mod transpose;
 mod undo;
 mod unneeded;
 mod unswitch;
+mod winner;
 
 pub use self::transpose::MARK_BYTES;
 use crate::activity::Activity;
@@ -71,12 +73,16 @@ pub fn derive(
     let originals = originals::call_untouched(&mut program, &touched);
     unneeded::drop(&mut program, &unneeded);
     dead::remove(&mut program);
+    if !options.save_everything {
+        program.funcs.values_mut().for_each(winner::follow_winners);
+    }
     after("linearise", &program);
     if boundary.mode == Mode::Reverse {
         program = reversal::reverse(program, &loops, &originals, purpose, options);
         after("transpose", &program);
     } else {
         checkpoint::ignore_budgets(&mut program);
+        dead::remove(&mut program);
         share::alike_copies(&mut program);
         if purpose == Purpose::Final && !options.save_everything {
             lanes::widen_loops(&mut program, &mut Fusion::default());
@@ -87,7 +93,7 @@ pub fn derive(
             invariants::hoist,
             unswitch::on_likely_conditions,
             invariants::hoist,
-            gather::stencils,
+            apart::reorder,
             addresses::straighten,
             guards::cheapen,
         ] {

@@ -11,6 +11,12 @@ pub fn free_unseen_values(program: &mut Program, mut seen: Program, boundary: &B
     if !boundary.primal_result {
         seen.funcs[Program::ROOT][Func::BODY].yields.clear();
     }
+    // What a panic or an abort reads, it drops or prints.
+    for data in seen.funcs.values_mut().flat_map(|func| func.insts.values_mut()) {
+        if matches!(data.op, Op::Exit { throws: false, .. }) {
+            data.reads = Place::default();
+        }
+    }
     let mut exact = Demand::observable(&seen);
     for (id, func, inst) in seen.insts() {
         let data = &func[inst];

@@ -28,11 +28,12 @@ pub fn reverse(
     }
     let mut explanation = (options.explain && purpose == Purpose::Final)
         .then(|| tbr::Explanation::of_loops(&program, &fusion, &stepping));
-    checkpoint::prepare(&mut program, &stepping, originals, options.tape_budget.unwrap_or(0));
+    let shedding = checkpoint::prepare(&mut program, &stepping, originals, options.tape_budget.unwrap_or(0));
     share::alike_copies(&mut program);
     let widened = if is_tuned { lanes::widen_loops(&mut program, &mut fusion) } else { Vec::new() };
 
     let undone = if is_clever { tbr::choose_undone(&program, &fusion) } else { Sites::default() };
+    let first_of_tape = program.classes;
     undo::insert(&mut program, &undone);
     let mut plan = Plan::new(&program, &fusion, &undone, !is_clever);
     plan.kept.absorb(&stepping.state);
@@ -41,6 +42,7 @@ pub fn reverse(
         eprint!("{explanation}");
     }
     let mut program = transpose::transpose(program, &plan, purpose);
+    checkpoint::shed_tape(&mut program, &shedding, first_of_tape);
     dead::remove(&mut program);
     transpose::release_tape(&mut program, &fusion);
     program

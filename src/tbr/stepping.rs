@@ -36,6 +36,8 @@ pub struct Stepped {
     pub blocks: Vec<Value>,
     /// Whether its first iterations run as they did, so that it pays nothing for steps if it is short.
     pub has_head: bool,
+    /// Whether a step whose tape is dropped may run a copy of the loop that makes none.
+    pub sheds: bool,
 }
 
 struct Chooser<'a> {
@@ -229,8 +231,16 @@ impl<'a> Chooser<'a> {
         };
         require(!self.program.insts().any(is_mixed), Obstacle::SharedPlanes)?;
 
+        /// A longer loop is not worth the time to compile it again.
+        const LONG: usize = 1_500;
+        let is_exact = |(id, inst): Site| !matches!(self.loops.program.funcs[id][inst].op, Op::Math(_, flags) if !(FastMath::REASSOC | FastMath::VECTOR).contains(flags));
+        let has_calls = inside.iter().any(|&site| matches!(self.at(site).op, Op::Call { .. }));
+        let sheds = inside.len() <= LONG
+            && !has_calls
+            && self.loops.program.insts_under(id, inst).all(is_exact)
+            && self.evolves(id, inst, inside);
         let blocks = blocks.iter().map(|&block| self.at((id, block)).results[0]).collect();
-        self.chosen.loops.insert((id, inst), Stepped { blocks, has_head });
+        self.chosen.loops.insert((id, inst), Stepped { blocks, has_head, sheds });
         self.chosen.state.add(&state);
         self.chosen.noted.add(&noted);
         self.chosen.later.extend(later);

@@ -112,15 +112,51 @@ impl<'a> Scales<'a> {
         self.passes_on(carried, &mut { STEPS })
     }
 
+    /// A condition, and its truth, under which a carried tangent is dropped. Otherwise it passes on
+    /// alone, as that of a minimum does.
+    pub fn replaced_if(&self, carried: &Carried) -> Option<(Value, bool)> {
+        let Weight::Either(condition, sides) = self.of(carried.param, &mut { STEPS })? else { return None };
+        let dropped = sides.iter().position(|side| *side == Weight::Zero)?;
+        (self.is_own_yield(carried, &sides[1 - dropped])
+            && self.is_param_where(carried, condition, dropped == 1))
+        .then_some((condition, dropped == 0))
+    }
+
+    /// Whether nothing is added to a carried value where a condition has some truth.
+    fn is_param_where(&self, carried: &Carried, condition: Value, truth: bool) -> bool {
+        fn terms(func: &Func, value: Value, test: (Value, bool), depth: u32, found: &mut Vec<Value>) {
+            let side = usize::from(!test.1);
+            match func.producer(value).map(|inst| &func[inst]).filter(|_| depth > 0) {
+                Some(data) if data.op == Op::Select && data.args[0] == test.0 => {
+                    terms(func, data.args[1 + side], test, depth - 1, found)
+                }
+                Some(data) if data.op == Op::If && data.args[0] == test.0 => {
+                    let position = data.results.iter().position(|&result| result == value).expect("its own");
+                    terms(func, func[data.regions[side]].yields[position], test, depth - 1, found)
+                }
+                Some(data) if matches!(data.op, Op::Math(Math::Add, _)) => {
+                    data.args.iter().for_each(|&arg| terms(func, arg, test, depth - 1, found))
+                }
+                _ => found.extend((!func.is_zero(value)).then_some(value)),
+            }
+        }
+        let mut found = Vec::new();
+        terms(self.func, carried.next, (condition, truth), 4, &mut found);
+        found == [carried.param]
+    }
+
     fn passes_on(&self, carried: &Carried, steps: &mut usize) -> bool {
-        let body = self.func.home(carried.param).expect("a parameter has a region");
-        let is_own = |position: usize| {
-            self.func[body].params.len() + position - self.func[body].yields.len()
-                == self.func[body].params.iter().position(|&param| param == carried.param).unwrap_or(0)
-        };
-        self.func.ty(carried.param).lanes.is_none()
-            && self.func.ty(carried.param).is_float()
-            && matches!(self.of(carried.param, steps), Some(Weight::Yielded(region, position)) if region == body && is_own(position))
+        self.of(carried.param, steps).is_some_and(|weight| self.is_own_yield(carried, &weight))
+    }
+
+    fn is_own_yield(&self, carried: &Carried, weight: &Weight) -> bool {
+        let (func, ty) = (self.func, self.func.ty(carried.param));
+        let body = func.home(carried.param).expect("a parameter has a region");
+        let from_end =
+            func[body].params.iter().rev().position(|&param| param == carried.param).expect("its own");
+        ty.is_float()
+            && ty.lanes.is_none()
+            && *weight == Weight::Yielded(body, func[body].yields.len() - 1 - from_end)
     }
 
     fn of(&self, value: Value, steps: &mut usize) -> Option<Weight> {

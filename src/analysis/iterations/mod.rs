@@ -55,6 +55,10 @@ impl Loops<'_> {
 
     pub fn iterations(&self, id: FuncId, inst: Inst) -> Iterations {
         let Self { program, memory } = *self;
+        // The loops that came later allocate nothing, and have no scratch.
+        if !program.funcs[id].insts.is_valid(inst) {
+            return Iterations::default();
+        }
         let at = |(id, inst): (FuncId, Inst)| &program.funcs[id][inst];
         let (mut written, mut this, mut blocks) = (Classes::default(), Iterations::default(), Vec::new());
         for site in program.insts_under(id, inst) {

@@ -2,29 +2,12 @@
 
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;
 use llvm_sys::core::*;
-use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 
 use super::Lowerer;
 use crate::ir::*;
 use crate::llvm::bridge::data_operands;
-use crate::llvm::raw::{Block, Mod, NO_NAME, Opcode, Slot, Ty, Val, c_string};
+use crate::llvm::raw::{Block, NO_NAME, Opcode, Slot, Ty, Val, c_string};
 use crate::refusal::Location;
-
-/// Metadata that names a new loop, and gives the optimiser one hint about it.
-fn loop_hint(module: Mod, hint: &str) -> Val {
-    let context = module.context();
-    unsafe {
-        let mut text = LLVMMDStringInContext2(context, hint.as_ptr().cast(), hint.len());
-        let itself = LLVMTemporaryMDNode(context, std::ptr::null_mut(), 0);
-        let node = LLVMMDNodeInContext2(
-            context,
-            [itself, LLVMMDNodeInContext2(context, &mut text, 1)].as_mut_ptr(),
-            2,
-        );
-        LLVMMetadataReplaceAllUsesWith(itself, node);
-        Val(LLVMMetadataAsValue(context, node))
-    }
-}
 
 impl Lowerer<'_, '_> {
     /// Continues in `join`, with one phi for each position in the lists of values.
@@ -71,12 +54,7 @@ impl Lowerer<'_, '_> {
         let again = count.map_or_else(|| next.remove(0), |count| differs(self, trips, count));
         let jump = self.emit.branch(again, head, after);
         let latch = jump.block();
-        if self.shared.is_large {
-            jump.set_metadata(
-                "llvm.loop",
-                Some(loop_hint(self.shared.module, "llvm.loop.unroll.runtime.disable")),
-            );
-        }
+        self.hint_loop(jump, data.regions[0]);
         let counted = [&[trips], &next[..]].concat();
         params.iter().zip(&counted).for_each(|(phi, &value)| phi.add_incoming(value, latch));
         match count {

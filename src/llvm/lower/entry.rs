@@ -38,6 +38,7 @@ pub fn lower(
         pending,
         shadows,
         texts,
+        access_group: None,
         uses_tape: false,
         is_large: program.insts().count() > LARGE,
     };

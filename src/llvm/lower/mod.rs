@@ -5,6 +5,7 @@ mod arithmetic;
 mod cold;
 mod control;
 mod entry;
+mod hints;
 mod memory;
 mod spaces;
 mod steps;
@@ -36,6 +37,7 @@ struct Shared<'a> {
     pending: Vec<FuncId>,
     shadows: FxHashMap<Symbol, Val>,
     texts: FxHashMap<String, Val>,
+    access_group: Option<Val>,
     uses_tape: bool,
     /// Whether the program is so large that unrolling its loops would be slow to compile.
     is_large: bool,

@@ -4,18 +4,26 @@
 
 mod logs;
 mod notes;
+mod shed;
 mod steps;
 
 use rustc_hash::FxHashSet;
 
+pub use self::shed::shed_tape;
 use super::originals::Originals;
 use crate::ir::*;
 use crate::tbr::{Stepping, is_logged};
 
-/// A budget of zero is the support code's default.
-pub fn prepare(program: &mut Program, stepping: &Stepping, originals: &Originals, budget: u64) {
+/// A budget of zero is the support code's default. Gives the steps that may shed their tape.
+pub fn prepare(
+    program: &mut Program,
+    stepping: &Stepping,
+    originals: &Originals,
+    budget: u64,
+) -> Vec<FuncId> {
     if stepping.loops.is_empty() {
-        return ignore_budgets(program);
+        ignore_budgets(program);
+        return Vec::new();
     }
     // The user's own functions will not do where they write the state, or act within a step.
     let open = originals.opened(program);
@@ -30,8 +38,10 @@ pub fn prepare(program: &mut Program, stepping: &Stepping, originals: &Originals
     });
 
     let (mut replayed, mut later) = (FxHashSet::default(), stepping.later.clone());
+    let mut shedding = Vec::new();
     for (&(id, inst), stepped) in &stepping.loops {
         let (step, head) = steps::split(program, id, inst, stepped);
+        shedding.extend(stepped.sheds.then_some(step));
         replayed.extend(program.insts_from(step, &program.funcs[step][Func::BODY].insts, |_| true));
         later.extend(head.into_iter().flat_map(|head| program.insts_under(id, head)));
     }
@@ -50,6 +60,7 @@ pub fn prepare(program: &mut Program, stepping: &Stepping, originals: &Originals
         b.inst(Op::Tape(Service::Reopen), &[], &[]);
         b.keep_all(insts);
     }
+    shedding
 }
 
 /// Drops the calls that name a budget, for a derivative without checkpoints.

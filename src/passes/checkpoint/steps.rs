@@ -44,11 +44,11 @@ pub fn split(program: &mut Program, id: FuncId, inst: Inst, stepped: &Stepped) -
             b.if_else(
                 is_over,
                 |_| ended,
-                |b| in_steps(b, step, HEAD, so_far.done, &so_far.carried, &captured),
+                |b| in_steps(b, step, [HEAD, stepped.sheds.into()], so_far.done, &so_far.carried, &captured),
             )
             .to_vec()
         }
-        None => in_steps(&mut b, step, 1, start, &initial, &captured),
+        None => in_steps(&mut b, step, [1, stepped.sheds.into()], start, &initial, &captured),
     };
     b.keep_all(rest);
     let results = b[inst].results.clone();
@@ -56,17 +56,17 @@ pub fn split(program: &mut Program, id: FuncId, inst: Inst, stepped: &Stepped) -
     (step, head)
 }
 
-/// Appends the loop of steps. Gives the number of iterations, and what the loop carried.
+/// Appends the loop of steps, after `Service::Begin`. Gives the number of iterations, and what the loop carried.
 fn in_steps(
     b: &mut Builder,
     step: FuncId,
-    first: u64,
+    begin: [u64; 2],
     start: Value,
     initial: &[Value],
     captured: &[Value],
 ) -> Vec<Value> {
-    let (first, (body, _)) = (b.index(first), b.new_body());
-    b.inst(Op::Tape(Service::Begin), &[first], &[]);
+    let (begin, (body, _)) = (begin.map(|number| b.index(number)), b.new_body());
+    b.inst(Op::Tape(Service::Begin), &begin, &[]);
     let initial = [&[start], initial].concat();
     b.within(body, |b| {
         let params: Vec<_> = initial.iter().map(|&value| b.param_like(body, value)).collect();

@@ -1,0 +1,160 @@
+//! Reorders the accesses of an innermost loop, where a test before it shows that its arrays lie apart.
+//!
+//! A reversed loop then runs upwards, which vectorises without shuffles, and gathers its stencils.
+//! LLVM is told that its iterations are independent, since its own tests often fail on a grid's rows.
+
+use super::gather;
+use crate::analysis::affine::Affine;
+use crate::analysis::regular;
+use crate::analysis::sums::plain_sums;
+use crate::ir::*;
+
+/// A longer body is not searched.
+const ACCESSES: usize = 100;
+/// The most pairs of arrays that are tested.
+const TESTS: usize = 12;
+
+pub struct Access {
+    pub inst: Inst,
+    pub address: Affine,
+    pub step: Option<i64>,
+    pub size: i64,
+}
+
+/// The lowest and the highest of some accesses whose addresses differ by constants.
+#[derive(Clone, Copy, PartialEq)]
+struct Array([usize; 2]);
+
+pub fn reorder(func: &mut Func) {
+    Builder::new(func).rewrite(Func::BODY, &mut |b, inst| {
+        let Some(all) = accesses(b, inst) else { return b.keep(inst) };
+        let (stencils, direction) = (
+            gather::stencils(b, &all),
+            all.iter().filter_map(|access| access.step).map(i64::signum).sum::<i64>(),
+        );
+        let stencil_of = |access: &Access| {
+            stencils.iter().position(|stencil| stencil.iter().flatten().any(|&member| member == access.inst))
+        };
+        let adds = |access: &Access| matches!(b[access.inst].op, Op::Accumulate(..));
+        let is_free = (direction < 0 || !stencils.is_empty())
+            && regular::vectorises(b, inst)
+            && plain_sums(b, inst).len() == b.carried(inst).len();
+        let to_free = || {
+            rivals(
+                b,
+                &all,
+                |one, other| stencil_of(one).is_none() || stencil_of(one) != stencil_of(other),
+                true,
+            )
+        };
+        let to_delay = || {
+            rivals(
+                b,
+                &all,
+                |one, other| stencil_of(one).or(stencil_of(other)).is_some() && !(adds(one) && adds(other)),
+                false,
+            )
+        };
+        let freeing = is_free.then(to_free).flatten();
+        let is_free = freeing.is_some();
+        let Some(rivals) = freeing.or_else(|| to_delay().filter(|_| !stencils.is_empty())) else {
+            return b.keep(inst);
+        };
+        let apply = |b: &mut Builder, inst: Inst| {
+            let body = b[inst].regions[0];
+            b[body].is_parallel = is_free;
+            if is_free && direction < 0 {
+                turn(b, inst);
+            }
+            let stencils = gather::stencils(b, &accesses(b, inst).expect("they were listed before"));
+            gather::gather(b, inst, stencils);
+        };
+        if rivals.is_empty() {
+            return apply(b, inst);
+        }
+        let tests: Vec<_> = rivals.into_iter().map(|pair| are_apart(b, inst, &all, pair)).collect();
+        let apart = b.all(tests);
+        b.version(inst, apart, apply);
+    });
+}
+
+/// Those of a counted loop that does nothing else.
+fn accesses(func: &Func, inst: Inst) -> Option<Vec<Access>> {
+    let body = *func[inst].regions.first().filter(|_| func[inst].op == Op::For)?;
+    let one = |&inner: &Inst| {
+        let data = &func[inner];
+        let ty = match data.op {
+            Op::Load(access) if !access.is_pinned() => func.ty(data.results[0]),
+            Op::Store(access) | Op::Accumulate(access, _) if !access.is_pinned() => func.ty(data.args[1]),
+            _ => return None,
+        };
+        let address = Affine::of(func, data.args[0]);
+        Some(Access { inst: inner, step: address.step(func, body), address, size: ty.size() as i64 })
+    };
+    let all: Option<Vec<_>> =
+        func[body].insts.iter().filter(|&&inner| !func[inner].op.is_pure()).map(one).collect();
+    all.filter(|all| all.len() <= ACCESSES)
+}
+
+/// The pairs of arrays that must not meet, if the pairs of accesses that `swap` are to change their
+/// order. With `whole_iterations`, the order within an iteration stays.
+fn rivals(
+    func: &Func,
+    all: &[Access],
+    swap: impl Fn(&Access, &Access) -> bool,
+    whole_iterations: bool,
+) -> Option<Vec<[Array; 2]>> {
+    let array = |access: &Access| {
+        let members = || (0..all.len()).filter_map(|k| Some((k, all[k].address.beyond(&access.address)?)));
+        let (low, high) = (
+            members().min_by_key(|&(_, start)| start),
+            members().max_by_key(|&(k, start)| start + all[k].size),
+        );
+        Array([low, high].map(|end| end.expect("it is one of them").0))
+    };
+    let mut pairs = Vec::new();
+    for (position, one) in all.iter().enumerate() {
+        for other in all[position..].iter().filter(|&other| swap(one, other)) {
+            let (a, b) = (&func[one.inst], &func[other.inst]);
+            let meet =
+                a.writes.overlaps(&b.writes) || a.writes.overlaps(&b.reads) || a.reads.overlaps(&b.writes);
+            if !meet {
+                continue;
+            }
+            let (step, _) = (one.step?, other.step?);
+            match one.address.beyond(&other.address) {
+                // Both lie within one step, so they meet in the same iteration or never.
+                Some(apart)
+                    if whole_iterations
+                        && (apart + one.size).max(other.size - apart).max(one.size) <= step.abs() => {}
+                Some(_) => return None,
+                None => pairs.extend(
+                    Some([array(one), array(other)])
+                        .filter(|&[a, b]| !pairs.contains(&[a, b]) && !pairs.contains(&[b, a])),
+                ),
+            }
+        }
+    }
+    (pairs.len() <= TESTS).then_some(pairs)
+}
+
+/// Whether two arrays of a loop share no byte in all its iterations.
+fn are_apart(b: &mut Builder, inst: Inst, all: &[Access], pair: [Array; 2]) -> Value {
+    let first = b.index(0);
+    let last = b.counted_down(first, b.trips(inst));
+    let [(low, high), (other_low, other_high)] = pair.map(|Array([low, high])| {
+        let [start, end] = if all[low].step < Some(0) { [last, first] } else { [first, last] };
+        let highest = gather::address_at(b, inst, all[high].inst, end);
+        (gather::address_at(b, inst, all[low].inst, start), b.offset_by(highest, all[high].size as u64))
+    });
+    let (below, above) =
+        (b.compare(Predicate::LE, high, other_low), b.compare(Predicate::LE, other_high, low));
+    let apart = b.wrapping(IntOp::Or, below, above);
+    b.value(Op::Freeze, &[apart], Type::BOOL)
+}
+
+/// Makes a loop run its iterations in the opposite order.
+fn turn(b: &mut Builder, inst: Inst) {
+    let count = b.trips(inst);
+    b.reindex(inst, |b, index| b.counted_down(index, count));
+}
