@@ -4,12 +4,12 @@
 //! the first at the cost of recomputing, and the first feeds the second at the cost of saving.
 //! Edges that cannot be cut make the operands of what is recomputed, and all needs, available.
 
+mod network;
+
 use indexmap::IndexMap;
-use petgraph::algo::maximum_flow::dinics;
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{Dfs, EdgeRef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::network::Network;
 use super::reloads::Reloads;
 use super::{FuncPlan, Fusion, Weights, cost_of_saving, is_at_hand};
 use crate::ir::*;
@@ -97,11 +97,8 @@ pub fn choose(
     }
 
     let moved = only_for_reverse(func, &order);
-    let mut graph = DiGraph::<(), u64>::new();
-    (0..2 * wanted.len() + 2).for_each(|_| _ = graph.add_node(()));
-    let (source, sink) = (NodeIndex::new(0), NodeIndex::new(1));
-    let (recomputed, available) =
-        (|k: usize| NodeIndex::new(2 * k + 2), |k: usize| NodeIndex::new(2 * k + 3));
+    let (mut graph, source, sink) = (Network::new(2 * wanted.len() + 2), 0, 1);
+    let (recomputed, available) = (|k: usize| 2 * k + 2, |k: usize| 2 * k + 3);
     for (k, &value) in wanted.keys().enumerate() {
         let weight = weights.of(id, func, func.home(value).expect("constants are at hand"));
         let repeat = func.producer(value).and_then(|inst| Some((inst, *repeatable.get(&inst)?)));
@@ -125,35 +122,17 @@ pub fn choose(
         .filter(|&&(inst, value)| is_missing(inst, value))
         .filter_map(|(_, value)| wanted.get_index_of(value))
         .collect();
-    needed.into_iter().for_each(|k| _ = graph.add_edge(available(k), sink, NEVER));
+    needed.into_iter().for_each(|k| graph.add_edge(available(k), sink, NEVER));
 
-    let (cost, flows) = dinics(&graph, source, sink);
-    let sink_side = reaching(&graph, &flows, sink);
+    let (cost, sink_side) = graph.cut(source, sink);
     plan.cost = cost;
-    for (k, &value) in wanted.keys().enumerate().filter(|&(k, _)| sink_side.contains(available(k).index())) {
+    for (k, &value) in wanted.keys().enumerate().filter(|&(k, _)| sink_side[available(k)]) {
         match func[value].def {
-            _ if !sink_side.contains(recomputed(k).index()) => _ = plan.saved.insert(value),
+            _ if !sink_side[recomputed(k)] => _ = plan.saved.insert(value),
             Def::Result(inst) if matches!(func[inst].op, Op::Load(_)) => plan.reloaded.push(inst),
             Def::Param(_) => plan.params.extend(func.params().iter().position(|&param| param == value)),
             Def::Result(_) | Def::Const(_) => {}
         }
     }
     plan
-}
-
-/// The nodes from which more could still flow to the sink.
-fn reaching(graph: &DiGraph<(), u64>, flows: &[u64], sink: NodeIndex) -> fixedbitset::FixedBitSet {
-    let mut backwards = graph.filter_map(|_, _| Some(()), |_, _| None::<()>);
-    for edge in graph.edge_references() {
-        let flow = flows[edge.id().index()];
-        if flow < *edge.weight() {
-            backwards.add_edge(edge.target(), edge.source(), ());
-        }
-        if flow > 0 {
-            backwards.add_edge(edge.source(), edge.target(), ());
-        }
-    }
-    let mut search = Dfs::new(&backwards, sink);
-    while search.next(&backwards).is_some() {}
-    search.discovered
 }
