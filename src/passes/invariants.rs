@@ -30,6 +30,11 @@ pub fn hoist(func: &mut Func) {
             _ => {}
         }
     }
+    // A value may pass through thousands of branches in a row. In this order, each is one step from its origin.
+    for &result in func.walk().into_iter().flat_map(|inst| &func[inst].results) {
+        let origin = resolve(&same, result);
+        same.entry(result).and_modify(|known| *known = origin);
+    }
     func.substitute(Func::BODY, &same);
 
     Builder::new(func).rewrite(Func::BODY, &mut |b, inst| {

@@ -1,7 +1,7 @@
 //! The reverse half: walks a linearised function backwards, region by region.
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::forward::Records;
 use super::tape::Cursor;
@@ -190,8 +190,10 @@ impl<'a, 'f> Reverse<'a, 'f> {
     pub fn captured(&self, inst: Inst) -> Vec<Value> {
         let source = self.source;
         let outside = |region: Region| {
+            let inner = source.walk_region(region).into_iter().flat_map(|inst| &source[inst].regions);
+            let own: FxHashSet<Region> = inner.copied().chain([region]).collect();
             source.uses_in(region).filter(move |&value| {
-                source.is_linear(value) && source.home(value).is_some() && !source.is_inside(value, region)
+                source.is_linear(value) && source.home(value).is_some_and(|home| !own.contains(&home))
             })
         };
         source[inst]
