@@ -25,13 +25,14 @@ const MODELS: &[(&str, &[u8])] = &[
     ("", bitcode!("callbacks")),
     ("", bitcode!("libm")),
     ("", bitcode!("complex")),
-    ("_FortranA", bitcode!("storage")),
-    ("_FortranA", bitcode!("rearrange")),
-    ("_FortranA", bitcode!("arithmetic")),
+    (FORTRAN, bitcode!("storage")),
+    (FORTRAN, bitcode!("rearrange")),
+    (FORTRAN, bitcode!("arithmetic")),
     ("_Z", bitcode!("streams")),
     ("_Z", bitcode!("strings")),
     ("_Z", bitcode!("containers")),
 ];
+const FORTRAN: &str = "_FortranA";
 const MODEL_PREFIX: &str = "llgrad_model_";
 
 fn parse<'ctx>(bitcode: &[u8], beside: &Module<'ctx>) -> Module<'ctx> {
@@ -156,6 +157,21 @@ pub fn add_models(module: &Module, functions: &[Val]) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// Marks for inlining the calls of Fortran's models whose descriptors are all local, and says if there
+/// are any. Their ranks and types then become constants, and most of a model falls away.
+pub fn inline_on_local_descriptors(function: Val) -> bool {
+    let is_local = |arg: Val| arg.opcode() == Some(Opcode::LLVMAlloca);
+    let folds = |call: &Val| {
+        call.is_call()
+            && call.callee().name().strip_prefix(MODEL_PREFIX).is_some_and(|name| name.starts_with(FORTRAN))
+            && call.arguments().next().is_some_and(is_local)
+            && call.arguments().all(|arg| !arg.ty().is_pointer() || is_local(arg) || arg.is_constant())
+    };
+    let calls: Vec<_> = function.instructions().filter(folds).collect();
+    calls.iter().for_each(|call| call.add_attribute(Slot::Function, "alwaysinline", 0));
+    !calls.is_empty()
 }
 
 fn substitute(inst: Val, old: Val, new: Val) {

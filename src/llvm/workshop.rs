@@ -32,7 +32,14 @@ const CLEAN: &str = "globaldce,inferattrs,\
         lower-constant-intrinsics,adce,dse,loop-mssa(licm),simplifycfg,instcombine<no-verify-fixpoint>))),\
     globaldce";
 
+/// Settles what descriptors hold before [`CLEAN`] looks for loops to unroll.
+const FOLD_DESCRIPTORS: &str = "always-inline,\
+    function(sroa,early-cse<memssa>,gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,simplifycfg)";
+
 const CLEAN_AGAIN: &str = "adce,sroa,gvn<no-pre;no-load-pre>,loop-mssa(licm),instcombine<no-verify-fixpoint>";
+
+/// The number of blocks in a function beyond which GVN's search for earlier loads takes seconds.
+const MANY_BLOCKS: usize = 3_000;
 
 /// Far above LLVM's usual 250: a call that stays hides its scratch memory from SROA.
 const INLINE_THRESHOLD: &str = "1500";
@@ -161,13 +168,14 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             roots.iter().filter_map(|&name| module.function(name)),
             pointers,
         ));
-        let mut marks = Vec::new();
+        let (mut marks, mut has_descriptors) = (Vec::new(), false);
         for function in module.functions().filter(|function| !function.is_declaration()) {
             if reached.contains(&function) && !function.has_attribute(Slot::Function, "noreturn") {
                 let is_shared = function.users().nth(1).is_some();
                 let threshold = if is_shared { INLINE_THRESHOLD } else { ONLY_CALL_THRESHOLD };
                 function.add_string_attribute("function-inline-threshold", threshold);
                 pseudo::hide_equalities(module, function);
+                has_descriptors |= super::library::inline_on_local_descriptors(function);
             } else {
                 let new = UNTOUCHED.into_iter().filter(|mark| !function.has_attribute(Slot::Function, mark));
                 marks.extend(new.map(|mark| (function.name(), mark)));
@@ -175,7 +183,11 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         }
         let marked = || marks.iter().filter_map(|(name, mark)| Some((module.function(name)?, *mark)));
         marked().for_each(|(function, mark)| function.add_attribute(Slot::Function, mark, 0));
-        run_passes(&self.module, CLEAN).expect("other passes have run on this target");
+        let mut pipeline = if has_descriptors { format!("{FOLD_DESCRIPTORS},{CLEAN}") } else { CLEAN.into() };
+        if reached.iter().any(|global| global.is_function() && global.blocks().count() > MANY_BLOCKS) {
+            pipeline = pipeline.replace("gvn<", "gvn<no-memdep;");
+        }
+        run_passes(&self.module, &pipeline).expect("other passes have run on this target");
         for function in
             module.functions().filter(|function| !function.has_attribute(Slot::Function, "optnone"))
         {

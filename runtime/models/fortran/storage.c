@@ -75,7 +75,11 @@ void RUNTIME(Assign)(Array *to, const Array *from, SOURCE) {
   if (to->attribute == ALLOCATABLE && !(to->base && conforms(to, &values) && to->element_size == values.element_size)) {
     free(to->base);
     to->element_size = values.element_size;
-    if (values.rank) take_bounds(to, &values);
+    if (values.rank) {
+      // It has this rank already. Said so, LLVM unrolls the loops below, and sees that they change no rank.
+      to->rank = values.rank;
+      take_bounds(to, &values);
+    }
     allocate(to);
   }
   if (!conforms(to, &values)) llgrad_stop("Fortran's runtime was given arrays of different shapes to assign");
