@@ -10,6 +10,7 @@ mod doubts;
 pub mod emit;
 pub mod file;
 pub mod gaps;
+mod inlining;
 mod labels;
 mod library;
 mod lift;

@@ -269,6 +269,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         pseudo::reveal_equalities(module);
         module.functions().for_each(|function| function.remove_string_attribute("function-inline-threshold"));
         super::recursion::pin_pointers(module);
+        super::inlining::mark_single_calls(module);
         super::library::add_support(&self.module)?;
         self.module.verify().unwrap_or_else(|problem| panic!("llgrad has a bug: {problem}"));
         // What our tags promise holds within one call, so it must not outlive the inlining of that.

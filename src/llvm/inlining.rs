@@ -1,0 +1,43 @@
+//! Has LLVM inline at once what it would inline in the end: the parts of a derivative that one call uses.
+//!
+//! Left to itself it optimises each such part, and then again within each caller up the chain.
+
+use rustc_hash::FxHashMap;
+
+use super::raw::{Mod, Slot, Val};
+
+/// The number of instructions up to which LLVM inlines the only call of a function.
+const MOST: usize = 3_000;
+
+pub fn mark_single_calls(module: Mod) {
+    let mut sizes = FxHashMap::default();
+    module.functions().for_each(|function| _ = size(function, &mut sizes));
+}
+
+/// Marks the callees of a function, and counts its instructions with theirs. A cycle has no size.
+fn size(function: Val, sizes: &mut FxHashMap<Val, Option<usize>>) -> Option<usize> {
+    if let Some(&known) = sizes.get(&function) {
+        return known;
+    }
+    sizes.insert(function, None);
+    let mut total = 0;
+    for inst in function.instructions() {
+        let callee = inst.is_call().then(|| inst.callee()).filter(|&callee| is_single(callee, function));
+        let inlined =
+            callee.and_then(|callee| Some((callee, size(callee, sizes).filter(|&size| size <= MOST)?)));
+        inlined.inspect(|(callee, _)| callee.add_attribute(Slot::Function, "alwaysinline", 0));
+        total += inlined.map_or(1, |(_, size)| size);
+    }
+    sizes.insert(function, Some(total));
+    Some(total)
+}
+
+/// Whether a call is the only use of a function that may be inlined there.
+fn is_single(callee: Val, caller: Val) -> bool {
+    let features = |function: Val| function.string_attribute("target-features");
+    callee.is_function()
+        && callee.is_local()
+        && callee.users().count() == 1
+        && (features(callee).is_none() || features(callee) == features(caller))
+        && !["noinline", "cold"].iter().any(|mark| callee.has_attribute(Slot::Function, mark))
+}
