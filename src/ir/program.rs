@@ -65,6 +65,8 @@ pub enum SymbolKind {
     },
     /// The shadow of a variable.
     Shadow(Symbol),
+    /// Constant bytes of our own, aligned for any scalar.
+    Table(Rc<[u8]>),
 }
 
 #[derive(Clone, Default)]

@@ -7,6 +7,7 @@ use super::doubts::hidden_float;
 use super::gaps::{Attempt, Signatures};
 use super::lift::{Lift, OpenCall, Stops, lift, stranger_obstacle};
 use super::lower::lower;
+use super::outline;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};
 use super::reach::{Pointers, reachable};
 use super::unwieldy;
@@ -72,6 +73,11 @@ fn define_all(
     let reached =
         reachable(user, requests.iter().filter_map(|request| user.function(&request.target)), Pointers::Any);
     unwieldy::refuse(&reached)?;
+    // The user's optimiser would spend longer on a huge target than on its derivative.
+    let originals: Vec<_> =
+        reached.iter().filter(|global| global.is_function() && options.optimiser_follows).collect();
+    originals.iter().try_for_each(|&&function| outline::promote(user, function)).map_err(unusable)?;
+    let originals: Vec<_> = originals.into_iter().map(|function| function.name()).collect();
     let workshop = Workshop::new(module, &reached).map_err(unusable)?;
     let targets: Vec<_> = pending.iter().map(|job| workshop.callable(&job.request.target)).collect();
     let mut pending: Vec<_> = pending.into_iter().zip(targets).collect();
@@ -95,6 +101,8 @@ fn define_all(
         pending = waiting;
     }
     workshop.hand_back(options.optimiser_follows).map_err(unusable)?;
+    let mut originals = originals.iter().filter_map(|name| user.function(name));
+    originals.try_for_each(|function| outline::split(user, function)).map_err(unusable)?;
     for request in requests.iter().filter(|request| !request.exported) {
         declared(&request.name)?.set_linkage(Linkage::LLVMInternalLinkage);
     }

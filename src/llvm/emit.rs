@@ -29,9 +29,31 @@ impl Emitter {
         unsafe { LLVMPositionBuilderAtEnd(self.raw, block.0) }
     }
 
+    /// Emits before all else in a function that has a block.
+    pub fn at_start(&self, function: Val) {
+        unsafe {
+            let block = LLVMGetEntryBasicBlock(function.0);
+            LLVMPositionBuilder(self.raw, block, LLVMGetFirstInstruction(block));
+        }
+    }
+
     /// Emits before an instruction, at its source location.
     pub fn before(&self, inst: Val) {
         unsafe { LLVMPositionBuilderBefore(self.raw, inst.0) }
+    }
+
+    /// Emits at the first place where the result of an instruction can be used.
+    pub fn after(&self, inst: Val) {
+        let is_invoke = inst.opcode() == Some(Opcode::LLVMInvoke);
+        let (block, next) = match is_invoke.then(|| inst.successors().next()).flatten() {
+            Some(normal) => (normal, Some(normal.first())),
+            None => (inst.block(), inst.next()),
+        };
+        let is_head = |inst: &Val| matches!(inst.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMLandingPad));
+        match std::iter::successors(next, |inst| inst.next()).find(|inst| !is_head(inst)) {
+            Some(next) => self.before(next),
+            None => self.at_end(block),
+        }
     }
 
     pub fn block(&self) -> Block {
@@ -46,11 +68,8 @@ impl Emitter {
     /// A stack slot in the entry block of the current function.
     pub fn slot(&self, ty: Ty) -> Val {
         let entry = Self::new(self.module);
-        unsafe {
-            let block = LLVMGetEntryBasicBlock(self.block().function().0);
-            LLVMPositionBuilder(entry.raw, block, LLVMGetFirstInstruction(block));
-            Val(LLVMBuildAlloca(entry.raw, ty.0, NO_NAME))
-        }
+        entry.at_start(self.block().function());
+        Val(unsafe { LLVMBuildAlloca(entry.raw, ty.0, NO_NAME) })
     }
 
     pub fn load(&self, ty: Ty, from: Val) -> Val {

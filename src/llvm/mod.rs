@@ -16,6 +16,7 @@ mod library;
 mod lift;
 mod lower;
 pub mod machine;
+mod outline;
 mod place;
 pub mod prototype;
 mod pseudo;

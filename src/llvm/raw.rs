@@ -126,6 +126,16 @@ impl Mod {
         variable
     }
 
+    /// Adds an internal constant, aligned for any scalar.
+    pub fn add_table(self, name: &str, bytes: &[u8]) -> Val {
+        let contents =
+            unsafe { LLVMConstStringInContext2(self.context(), bytes.as_ptr().cast(), bytes.len(), 1) };
+        let table = self.add_variable(name, Val(contents));
+        unsafe { LLVMSetGlobalConstant(table.0, 1) };
+        table.set_alignment(16);
+        table
+    }
+
     /// The function of this name, declared if it is absent.
     pub fn declare(self, name: &str, ty: Ty) -> Val {
         self.function(name).unwrap_or_else(|| self.add_function(name, ty))
@@ -450,6 +460,10 @@ impl Val {
         Block(unsafe { LLVMGetInstructionParent(self.0) })
     }
 
+    pub fn next(self) -> Option<Val> {
+        Val::some(unsafe { LLVMGetNextInstruction(self.0) })
+    }
+
     pub fn erase(self) {
         unsafe { LLVMInstructionEraseFromParent(self.0) }
     }
@@ -484,6 +498,10 @@ impl Val {
     pub fn successors(self) -> impl Iterator<Item = Block> {
         (0..unsafe { LLVMGetNumSuccessors(self.0) })
             .map(move |index| Block(unsafe { LLVMGetSuccessor(self.0, index) }))
+    }
+
+    pub fn set_successor(self, index: usize, block: Block) {
+        unsafe { LLVMSetSuccessor(self.0, index as u32, block.0) }
     }
 
     fn metadata_kind(self, name: &str) -> u32 {
@@ -595,10 +613,23 @@ impl Block {
         list(unsafe { LLVMGetFirstInstruction(self.0) }, LLVMGetNextInstruction).map(Val)
     }
 
+    pub fn first(self) -> Val {
+        Val(unsafe { LLVMGetFirstInstruction(self.0) })
+    }
+
     pub fn phis(self) -> impl Iterator<Item = Val> {
-        let first = Val::some(unsafe { LLVMGetFirstInstruction(self.0) });
-        successors(first, |inst| Val::some(unsafe { LLVMGetNextInstruction(inst.0) }))
+        successors(Val::some(self.first().0), |inst| inst.next())
             .take_while(|inst| inst.opcode() == Some(Opcode::LLVMPHI))
+    }
+
+    pub fn is_landing_pad(self) -> bool {
+        let after_phis = self.phis().last().map_or(Some(self.first()), Val::next);
+        after_phis.is_some_and(|inst| inst.opcode() == Some(Opcode::LLVMLandingPad))
+    }
+
+    /// The terminators that lead here, and any constant that holds the block's address.
+    pub fn users(self) -> impl Iterator<Item = Val> {
+        Val(unsafe { LLVMBasicBlockAsValue(self.0) }).users()
     }
 
     pub fn terminator(self) -> Val {

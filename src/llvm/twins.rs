@@ -15,9 +15,7 @@ pub fn remove(module: Mod, function: Val) {
             let (vectors, scalars): (Vec<_>, Vec<_>) = block.phis().partition(|phi| phi.ty().is_vector());
             for scalar in scalars {
                 let Some(&vector) = vectors.iter().find(|&&vector| is_twin(scalar, vector)) else { continue };
-                let is_head =
-                    |inst: &Val| matches!(inst.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMLandingPad));
-                emit.before(block.instructions().find(|inst| !is_head(inst)).expect("a block has an end"));
+                emit.after(scalar);
                 scalar.replace_uses(emit.lane(vector, module.int(64).zero()));
                 scalar.erase();
                 changed = true;

@@ -13,6 +13,7 @@ use super::emit::Emitter;
 use super::labels::number_labels;
 use super::lower::VECTOR_VARIANTS;
 use super::machine::{run_passes, run_passes_on};
+use super::outline;
 use super::raw::{Linkage, Mod, Slot, Val};
 use super::reach::{Pointers, behind_callbacks, is_address_taken, may_be_stored, reachable};
 use super::{place, pseudo};
@@ -271,6 +272,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         super::recursion::pin_pointers(module);
         super::inlining::mark_single_calls(module);
         super::library::add_support(&self.module)?;
+        module.functions().try_for_each(|function| outline::split(module, function))?;
         self.module.verify().unwrap_or_else(|problem| panic!("llgrad has a bug: {problem}"));
         // What our tags promise holds within one call, so it must not outlive the inlining of that.
         if optimiser_follows && module.functions().flat_map(Val::instructions).count() > LARGE {

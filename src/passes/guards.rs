@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::regular;
 use crate::ir::*;
 
-const PRODUCT: Op = Op::Math(Math::Mul, FastMath::DERIVATIVE);
+pub const PRODUCT: Op = Op::Math(Math::Mul, FastMath::DERIVATIVE);
 
 /// The operands of a run stay alive until its test, so a long run would spill them.
 const RUN_LENGTH: usize = 100;
@@ -22,7 +22,7 @@ pub fn cheapen(func: &mut Func) {
     func.substitute(Func::BODY, &pass.replaced);
 }
 
-fn is_guarded(func: &Func, inst: Inst) -> bool {
+pub fn is_guarded(func: &Func, inst: Inst) -> bool {
     func[inst].op == Op::Scale
         && !func[inst].args.iter().any(|&factor| func.as_float(factor).is_some_and(f64::is_normal))
 }

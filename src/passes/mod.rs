@@ -14,6 +14,7 @@ mod linearise;
 pub mod loops;
 mod originals;
 mod relax;
+mod reroll;
 mod reversal;
 mod share;
 mod transpose;
@@ -95,10 +96,13 @@ pub fn derive(
             invariants::hoist,
             apart::reorder,
             addresses::straighten,
-            guards::cheapen,
         ] {
             program.funcs.values_mut().for_each(pass);
         }
+        if !boundary.on_gpu {
+            reroll::long_regions(&mut program);
+        }
+        program.funcs.values_mut().for_each(guards::cheapen);
         dead::remove(&mut program);
         after("tune", &program);
     }

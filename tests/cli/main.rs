@@ -5,6 +5,7 @@ mod cc;
 mod common;
 mod grad;
 mod link;
+mod long;
 mod opt;
 mod pointers;
 mod refusals;

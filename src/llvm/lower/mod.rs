@@ -35,6 +35,7 @@ struct Shared<'a> {
     tags: Tags,
     funcs: FxHashMap<FuncId, Val>,
     pending: Vec<FuncId>,
+    /// Shadows and tables.
     shadows: FxHashMap<Symbol, Val>,
     texts: FxHashMap<String, Val>,
     access_group: Option<Val>,
@@ -53,7 +54,7 @@ struct Lowerer<'s, 'a> {
 }
 
 /// Makes a function compile as another does: for the same processor, with the same protections.
-fn inherit(function: Val, from: Val) {
+pub(super) fn inherit(function: Val, from: Val) {
     function.copy_attributes(from, Slot::Function);
     for name in ["memory", "speculatable", "willreturn", "norecurse", "nofree", "nosync", "noreturn", "cold"]
     {
@@ -113,6 +114,9 @@ impl Shared<'_> {
 
     fn global(&mut self, symbol: Symbol) -> Val {
         let data = &self.program.symbols[symbol];
+        if let SymbolKind::Table(bytes) = &data.kind {
+            return *self.shadows.entry(symbol).or_insert_with(|| self.module.add_table(&data.name, bytes));
+        }
         let SymbolKind::Shadow(primal) = data.kind else { return self.bridge.globals[symbol] };
         let primal = self.bridge.globals[primal];
         *self.shadows.entry(symbol).or_insert_with(|| {
