@@ -231,6 +231,17 @@ impl<'a> Chooser<'a> {
         };
         require(!self.program.insts().any(is_mixed), Obstacle::SharedPlanes)?;
 
+        // A write that may go to the state is noted wherever it goes, so that memory must last too.
+        let writes = self
+            .program
+            .insts()
+            .map(|(_, func, inst)| &func[inst])
+            .filter(|data| !matches!(data.op, Op::Alloc(_) | Op::Free(_)));
+        let reached =
+            writes.filter(|data| data.writes.overlaps(&noted)).flat_map(|data| data.writes.classes());
+        let others: Place = reached.filter(|&class| !state.classes().any(|own| own == class)).collect();
+        require(others.is_empty() || !self.is_allocated_in_loop(&others), Obstacle::LastingBlocks)?;
+
         /// A longer loop is not worth the time to compile it again.
         const LONG: usize = 1_500;
         let is_exact = |(id, inst): Site| !matches!(self.loops.program.funcs[id][inst].op, Op::Math(_, flags) if !(FastMath::REASSOC | FastMath::VECTOR).contains(flags));
@@ -241,10 +252,25 @@ impl<'a> Chooser<'a> {
             && self.evolves(id, inst, inside);
         let blocks = blocks.iter().map(|&block| self.at((id, block)).results[0]).collect();
         self.chosen.loops.insert((id, inst), Stepped { blocks, has_head, sheds });
-        self.chosen.state.add(&state);
+        [&state, &others].into_iter().for_each(|place| self.chosen.state.add(place));
         self.chosen.noted.add(&noted);
         self.chosen.later.extend(later);
         Ok(())
+    }
+
+    fn is_allocated_in_loop(&self, place: &Place) -> bool {
+        let outermost = |&(_, func, inst): &(FuncId, &Func, Inst)| {
+            func[inst].op.is_loop() && func.loops_around(func[inst].parent).next().is_none()
+        };
+        let mut inside = self
+            .program
+            .insts()
+            .filter(outermost)
+            .flat_map(|(id, _, inst)| self.program.insts_under(id, inst));
+        // A shadow's allocation names no class, but the fill that clears it does.
+        inside.any(|site| {
+            matches!(self.at(site).op, Op::Alloc(_) | Op::Fill(_)) && self.at(site).writes.overlaps(place)
+        })
     }
 
     /// The small blocks of a loop's own function that hold some of its state, and share no class.

@@ -4,7 +4,6 @@
 //! for n (i, c) { A }   =>   while (start, c) { k = min(pace, n - start); c = step(start, k, c); yield start + k < n }
 //! ```
 
-use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use crate::ir::*;
@@ -98,12 +97,7 @@ fn outline(source: &Func, inst: Inst, blocks: &[Value]) -> (Func, Vec<Value>) {
         .iter()
         .map(|one| b.add_param(Func::BODY, source.ty(one.param), source[one.param].role))
         .collect();
-    for value in used.collect::<IndexSet<_>>() {
-        let (ty, role) = (source.ty(value), source[value].role);
-        let own = source.as_const(value).map(|constant| b.constant(ty, constant, role));
-        captured.extend(own.is_none().then_some(value));
-        copier.0.insert(value, own.unwrap_or_else(|| b.add_param(Func::BODY, ty, role)));
-    }
+    used.for_each(|value| capture(&mut b, source, value, &mut copier, &mut captured));
     super::notes::when_noting(&mut b, !blocks.is_empty(), |b| {
         for &block in blocks {
             let size = source
@@ -118,6 +112,30 @@ fn outline(source: &Func, inst: Inst, blocks: &[Value]) -> (Func, Vec<Value>) {
     b.split_at(copy);
     b[Func::BODY].yields = run_some(&mut b, copy, start, length, &initial).listed();
     (step, captured)
+}
+
+/// Gives a step a value from outside. Sums with constants are made again, so that LLVM still sees
+/// which addresses lie together.
+fn capture(b: &mut Builder, source: &Func, value: Value, copier: &mut Copier, captured: &mut Vec<Value>) {
+    let (ty, role) = (source.ty(value), source[value].role);
+    let is_cheap = |&inst: &Inst| {
+        let data = &source[inst];
+        let is_simple =
+            matches!(data.op, Op::Offset { .. } | Op::Int(IntOp::Add, _) | Op::Cast(Cast::ZExt | Cast::SExt));
+        is_simple && !data.linear && data.args[1..].iter().all(|&arg| source.as_const(arg).is_some())
+    };
+    if copier.0.contains_key(&value) {
+        return;
+    }
+    if let Some(constant) = source.as_const(value) {
+        copier.0.insert(value, b.constant(ty, constant, role));
+    } else if let Some(inst) = source.producer(value).filter(is_cheap) {
+        source[inst].args.iter().for_each(|&arg| capture(b, source, arg, copier, captured));
+        copier.import(b, source, inst);
+    } else {
+        captured.push(value);
+        copier.0.insert(value, b.add_param(Func::BODY, ty, role));
+    }
 }
 
 /// Appends a loop that no region holds, changed to run at most `length` iterations from `start`.

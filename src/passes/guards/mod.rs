@@ -1,13 +1,16 @@
 //! Makes `Scale` as cheap as a plain product, with the same results.
 //!
 //! The two differ only where the product is NaN. So scalar code multiplies plainly, tests what it
-//! is about to pass on, and computes it again with care on finding a NaN. A loop that may be
-//! vectorised must not branch: it keeps its masks, unless a factor is the same in every iteration
+//! is about to pass on, and computes it again with care on finding a NaN. So does a loop that writes
+//! nothing, as a whole. Any other that may be vectorised must not branch: it keeps its masks, unless a factor is the same in every iteration
 //! and a test before the loop shows that to be finite and other than zero.
 
-use indexmap::IndexSet;
+mod loads;
+mod loops;
+
 use rustc_hash::FxHashMap;
 
+use self::loads::Loads;
 use crate::analysis::regular;
 use crate::ir::*;
 
@@ -27,45 +30,17 @@ pub fn is_guarded(func: &Func, inst: Inst) -> bool {
         && !func[inst].args.iter().any(|&factor| func.as_float(factor).is_some_and(f64::is_normal))
 }
 
-/// The scalar factor of a guarded product that is the same in every iteration of a loop.
-fn fixed_factor(func: &Func, scale: Inst, body: Region) -> Option<Value> {
-    func[scale].args.iter().copied().find(|&factor| {
-        is_guarded(func, scale) && func.ty(factor).lanes.is_none() && !func.is_inside(factor, body)
-    })
-}
-
-/// Whether an innermost loop needs no guard once such factors are tested.
-fn has_only_fixed_factors(func: &Func, body: Region) -> bool {
-    func.walk_region(body).into_iter().all(|inst| {
-        !func[inst].op.is_loop() && (!is_guarded(func, inst) || fixed_factor(func, inst, body).is_some())
-    })
-}
-
-/// Appends a loop, with a copy for when its constant factors are ordinary numbers.
-fn test_before(b: &mut Builder, inst: Inst) {
-    let body = b[inst].regions[0];
-    let factors: IndexSet<_> =
-        b.walk_region(body).into_iter().filter_map(|scale| fixed_factor(b, scale, body)).collect();
-    if factors.is_empty() {
-        return b.keep(inst);
-    }
-    let mut tests = Vec::new();
-    for factor in factors {
-        let factor = as_primal(b, factor);
-        let (size, ty) = (b.math(Math::Abs, &[factor]), b.ty(factor));
-        let (zero, infinity) = (b.zero(ty), b.float(ty, f64::INFINITY));
-        tests.extend([b.compare(Predicate::GT, size, zero), b.compare(Predicate::LT, size, infinity)]);
-    }
-    let ordinary = b.all(tests);
-    b.version(inst, ordinary, |b, copy| {
-        b.keep(copy);
-        let body = b[copy].regions[0];
-        for scale in b.walk_region(body) {
-            if fixed_factor(b, scale, body).is_some() {
-                b[scale].op = PRODUCT;
-            }
-        }
-    });
+fn keeps_nan(op: &Op) -> bool {
+    matches!(
+        op,
+        Op::Scale
+            | Op::Math(Math::Add | Math::Neg, _)
+            | Op::Select
+            | Op::Extract
+            | Op::Insert
+            | Op::Shuffle(_)
+            | Op::Cast(Cast::FloatExt | Cast::FloatTrunc)
+    )
 }
 
 struct Pass {
@@ -115,28 +90,18 @@ impl Run {
 
 impl Pass {
     fn region(&mut self, b: &mut Builder, region: Region) {
-        let (outer, mut run) = (b.region, Run::default());
+        let (outer, mut run, mut loads) = (b.region, Run::default(), Loads::default());
         for inst in b.reopen(region) {
             let data = &b[inst];
             let follows = data.args.iter().any(|&arg| run.gives(arg));
-            let keeps_nan = matches!(
-                data.op,
-                Op::Scale
-                    | Op::Math(Math::Add | Math::Neg, _)
-                    | Op::Select
-                    | Op::Extract
-                    | Op::Insert
-                    | Op::Shuffle(_)
-                    | Op::Cast(Cast::FloatExt | Cast::FloatTrunc)
-            );
-            if is_guarded(b, inst) || follows && keeps_nan {
+            if is_guarded(b, inst) || follows && keeps_nan(&data.op) {
                 let copy = run.plain.inst(b, inst);
                 if b[copy].op == Op::Scale {
                     b[copy].op = PRODUCT;
                 }
                 run.originals.push(inst);
                 if run.originals.len() == RUN_LENGTH {
-                    self.test(b, std::mem::take(&mut run));
+                    self.test(b, std::mem::take(&mut run), &mut loads);
                 }
             } else if matches!(data.op, Op::Store(_) | Op::Accumulate(..))
                 && data.linear
@@ -146,23 +111,26 @@ impl Pass {
                 run.waiting.push(inst);
             } else {
                 if !run.originals.is_empty() && run.precedes(b, inst) {
-                    self.test(b, std::mem::take(&mut run));
+                    self.test(b, std::mem::take(&mut run), &mut loads);
                 }
-                if b[inst].op.is_loop()
-                    && (regular::vectorises(b, inst) || has_only_fixed_factors(b, b[inst].regions[0]))
+                loads.pass(b, inst);
+                if b[inst].op.is_loop() && loops::can_run_twice(b, inst) {
+                    loops::test_after(b, inst);
+                } else if b[inst].op.is_loop()
+                    && (regular::vectorises(b, inst) || loops::has_only_fixed_factors(b, b[inst].regions[0]))
                 {
-                    test_before(b, inst);
+                    loops::test_before(b, inst);
                 } else {
                     b[inst].regions.clone().into_iter().for_each(|inner| self.region(b, inner));
                     b.keep(inst);
                 }
             }
         }
-        self.test(b, run);
+        self.test(b, run, &mut loads);
         b.region = outer;
     }
 
-    fn test(&mut self, b: &mut Builder, run: Run) {
+    fn test(&mut self, b: &mut Builder, run: Run, loads: &mut Loads) {
         let mut uses_within = FxHashMap::<Value, usize>::default();
         run.originals
             .iter()
@@ -173,21 +141,26 @@ impl Pass {
             results.filter(|result| self.uses.get(result) != uses_within.get(result)).collect();
         if !outputs.is_empty() {
             let plain = run.plain.all(&outputs);
-            let tests: Vec<_> =
-                plain.chunk_by(|&x, &y| b.ty(x) == b.ty(y)).flat_map(|alike| alike.chunks(2)).collect();
-            let tests: Vec<_> =
-                tests.into_iter().map(|pair| are_numbers(b, pair[0], pair[pair.len() - 1])).collect();
-            let sound = b.all(tests);
-            let sound = b.likely(sound);
+            let sound = are_all_numbers(b, &plain);
             let careful = |b: &mut Builder| {
                 let mut careful = Copier::default();
-                run.originals.iter().for_each(|&inst| _ = careful.inst(b, inst));
+                for &inst in &run.originals {
+                    b[inst]
+                        .args
+                        .clone()
+                        .into_iter()
+                        .for_each(|arg| _ = loads.repeat(b, arg, &mut careful, Loads::DEPTH));
+                    careful.inst(b, inst);
+                }
                 careful.all(&outputs)
             };
             let tested = b.if_else(sound, |_| plain, careful);
             self.replaced.extend(outputs.iter().copied().zip(tested));
         }
-        run.waiting.into_iter().for_each(|write| b.keep(write));
+        for write in run.waiting {
+            loads.pass(b, write);
+            b.keep(write);
+        }
     }
 }
 
@@ -196,6 +169,15 @@ fn as_primal(b: &mut Builder, value: Value) -> Value {
     let primal = b.value(Op::Freeze, &[value], b.ty(value));
     b[primal].role = Role::Primal;
     primal
+}
+
+/// The likely condition that some floats hold no NaN.
+fn are_all_numbers(b: &mut Builder, values: &[Value]) -> Value {
+    let pairs: Vec<_> =
+        values.chunk_by(|&x, &y| b.ty(x) == b.ty(y)).flat_map(|alike| alike.chunks(2)).collect();
+    let tests: Vec<_> = pairs.into_iter().map(|pair| are_numbers(b, pair[0], pair[pair.len() - 1])).collect();
+    let sound = b.all(tests);
+    b.likely(sound)
 }
 
 /// Whether no lane of two floats is NaN.
