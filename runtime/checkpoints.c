@@ -28,10 +28,27 @@ struct step {
   } frame;
 };
 
+enum { SITES = 8, YOUNG = 4 };
+
+struct pool {
+  // All blocks; those that the program has; those that this step freed; and those that are spare.
+  struct block {
+    char *start, *shadow;
+    size_t site, bytes, era;
+    // How to free it, once the program has.
+    release_fn release;
+    size_t size, align;
+    struct block *older, *next;
+  } *all, *live, *freed, *spare[SITES], *young[YOUNG];
+  // How many blocks have been given out, and how many bytes in this step.
+  size_t given, bytes;
+};
+
 struct checkpoints {
   // The newest snapshot. While there is one, writes are noted.
   struct step *snapshot;
-  bool is_replaying, is_in_step, is_first, may_shed, has_shed;
+  // Calls are logged in the steps whose tape is dropped, and in their replays.
+  bool is_logging, is_replaying, is_in_step, is_first, may_shed, has_shed;
   const char *loop;
   // The request's budget and the loop's, and where the tape stood when each began.
   size_t budget, start, loop_budget, loop_start;
@@ -53,17 +70,32 @@ struct checkpoints {
     size_t bytes, era;
   } *recent;
   size_t era;
+  struct pool pool;
 };
 
+static struct checkpoints *current(void) { return llgrad_tape.now.checkpoints; }
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 static size_t most(size_t a, size_t b) { return a < b ? b : a; }
 static size_t tape_used(void) { return llgrad_tape.now.top - llgrad_tape.now.origin; }
 
-static size_t budget_now(const struct checkpoints *self) { return self->loop_budget ? self->loop_budget : self->budget; }
+static size_t budget_now(const struct checkpoints *self) {
+  return self->loop_budget ? self->loop_budget : self->budget;
+}
+
+// The place for the next result of a call that a replay skips.
+NOINLINE void *llgrad_log(size_t bytes) {
+  struct checkpoints *self = current();
+  if (!self->is_logging) return llgrad_tape_alloc(bytes, 8, self->loop);
+  if ((self->log.used += bytes) > self->log.capacity)
+    self->log.bytes = allocated(realloc(self->log.bytes, self->log.capacity = 2 * self->log.used), self->loop);
+  return self->log.bytes + self->log.used - bytes;
+}
+
+#include "pool.inc"
 
 static void release(void *data, size_t size, size_t align) {
   struct checkpoints *self = data;
-  free_journal(&self->journal), free_journal(&self->ends);
+  free_journal(&self->journal), free_journal(&self->ends), free_pool(&self->pool);
   free(self->log.bytes), free(self->recent);
 }
 
@@ -76,43 +108,43 @@ void llgrad_open(size_t budget) {
 }
 
 void llgrad_reopen(void) {
-  const struct checkpoints *outer = llgrad_tape.now.checkpoints;
+  const struct checkpoints *outer = current();
   llgrad_open(outer->budget);
-  llgrad_tape.now.checkpoints->fewest_snapshots = outer->fewest_snapshots;
+  current()->fewest_snapshots = outer->fewest_snapshots;
 }
 
 void llgrad_close(void) {
-  struct journal *ends = &llgrad_tape.now.checkpoints->ends;
+  struct journal *ends = &current()->ends;
   while (ends->top) restore_top(ends);
 }
 
-__attribute__((noinline)) void llgrad_budget(size_t bytes) {
-  struct checkpoints *self = llgrad_tape.now.checkpoints;
+NOINLINE void llgrad_budget(size_t bytes) {
+  struct checkpoints *self = current();
   if (self->is_replaying) return;
   *(self->is_in_step ? &self->loop_budget : &self->budget) = most(bytes, 1);
   self->fewest_snapshots = 4;
 }
 
 // A loop that can shed its tape keeps less of it: a replay then costs no more than leaving the cache.
-__attribute__((noinline)) void llgrad_begin(const char *loop, size_t length, size_t sheds) {
-  struct checkpoints *self = llgrad_tape.now.checkpoints;
+NOINLINE void llgrad_begin(const char *loop, size_t length, size_t sheds) {
+  struct checkpoints *self = current();
   self->loop = loop, self->length = most(least(length, self->budget >> 12), 1), self->is_first = true;
   self->kept_share = sheds ? 32 : 4, self->loop_budget = 0, self->loop_start = tape_used();
 }
 
-__attribute__((always_inline)) size_t llgrad_pace(void) { return llgrad_tape.now.checkpoints->length; }
-__attribute__((always_inline)) bool llgrad_noting(void) { return llgrad_tape.now.checkpoints->snapshot; }
-__attribute__((always_inline)) bool llgrad_replaying(void) { return llgrad_tape.now.checkpoints->is_replaying; }
+INLINE size_t llgrad_pace(void) { return current()->length; }
+INLINE bool llgrad_noting(void) { return current()->snapshot; }
+INLINE bool llgrad_replaying(void) { return current()->is_replaying; }
 
-__attribute__((always_inline)) bool llgrad_shedding(void) {
-  struct checkpoints *self = llgrad_tape.now.checkpoints;
+INLINE bool llgrad_shedding(void) {
+  struct checkpoints *self = current();
   return self->has_shed = self->may_shed;
 }
 
 // Comes before `count` writes of `bytes` each, `stride` apart.
 __attribute__((cold, noinline)) void llgrad_note(char *start, size_t bytes, ptrdiff_t stride, size_t count) {
-  struct checkpoints *self = llgrad_tape.now.checkpoints;
-  if (!count) return;
+  struct checkpoints *self = current();
+  if (!count || is_young(self, start)) return;
   if (stride < 0) start += stride * (count - 1), stride = -stride;
   if (stride <= bytes) bytes += stride * (count - 1), count = 1;
   for (; count--; start += stride) {
@@ -121,15 +153,6 @@ __attribute__((cold, noinline)) void llgrad_note(char *start, size_t bytes, ptrd
     *known = (struct range){start, bytes, self->era};
     remember(&self->journal, start, bytes, self->snapshot, self->loop);
   }
-}
-
-// The place for the next result of a call that a replay skips.
-__attribute__((noinline)) void *llgrad_log(size_t bytes) {
-  struct checkpoints *self = llgrad_tape.now.checkpoints;
-  if (!self->is_replaying && !(self->is_in_step && self->last->is_dropped)) return llgrad_tape_alloc(bytes, 8, self->loop);
-  if ((self->log.used += bytes) > self->log.capacity)
-    self->log.bytes = allocated(realloc(self->log.bytes, self->log.capacity = 2 * self->log.used), self->loop);
-  return self->log.bytes + self->log.used - bytes;
 }
 
 static void take_snapshot(struct checkpoints *self, struct step *step) {
@@ -173,26 +196,29 @@ static void drop_tape_of(struct checkpoints *self, struct step *step) {
 }
 
 // Gives the frame of a new step. The caller fills it, runs it, and calls `llgrad_stepped`.
-__attribute__((noinline)) struct frame *llgrad_step(void (*run)(struct frame *), size_t bytes) {
-  struct checkpoints *self = llgrad_tape.now.checkpoints;
+NOINLINE struct frame *llgrad_step(void (*run)(struct frame *), size_t bytes) {
+  struct checkpoints *self = current();
   struct step *step = llgrad_tape_alloc(offsetof(struct step, frame) + bytes, 8, self->loop), *previous = self->last;
   size_t budget = budget_now(self);
   *step = (struct step){previous, NULL, previous ? previous->number + 1 : 0, budget, self->log.used, .frame.run = run};
   if (previous) previous->next = step;
-  if (tape_used() - (self->loop_budget ? self->loop_start : self->start) > budget / self->kept_share) drop_tape_of(self, step);
-  self->may_shed = step->may_shed, self->has_shed = false;
+  if (tape_used() - (self->loop_budget ? self->loop_start : self->start) > budget / self->kept_share)
+    drop_tape_of(self, step);
+  self->may_shed = step->may_shed, self->has_shed = false, self->is_logging = step->is_dropped;
   self->last = step, self->is_first = false, self->is_in_step = true, self->step_start = tape_used();
   return &step->frame;
 }
 
-__attribute__((noinline)) void llgrad_stepped(void) {
-  struct checkpoints *self = llgrad_tape.now.checkpoints;
-  if (!self->has_shed) self->bytes_per_iteration = (tape_used() - self->step_start + 1.0) / self->length;
+NOINLINE void llgrad_stepped(void) {
+  struct checkpoints *self = current();
+  if (!self->has_shed)
+    self->bytes_per_iteration = (tape_used() - self->step_start + self->pool.bytes + 1.0) / self->length;
+  self->pool.bytes = 0, end_step_of(&self->pool);
   size_t wanted = least(most(STEP_BYTES, SNAPSHOTS_PER_STEP * snapshot_bytes(self)), budget_now(self) / 4);
   // Each step leaves a little on the tape, so they grow with their number.
   wanted = most(wanted, 64 * self->last->number);
   self->length = most(least(wanted / self->bytes_per_iteration, least(self->length, 1ul << 32) * GROWTH), 1);
-  self->is_in_step = false;
+  self->is_in_step = self->is_logging = false;
   if (self->last->is_dropped) llgrad_leave(&self->mark);
 }
 
@@ -216,15 +242,15 @@ static void go_back(struct checkpoints *self) {
 }
 
 // Brings back the tape of the last step that has not been reversed.
-__attribute__((noinline)) void llgrad_recall(void) {
-  struct checkpoints *self = llgrad_tape.now.checkpoints;
+NOINLINE void llgrad_recall(void) {
+  struct checkpoints *self = current();
   struct step *step = self->last, *at = self->snapshot;
   self->last = step->previous;
   if (!step->is_dropped) return;
   if (!self->is_replaying) {
     size_t fitting = step->budget / 2 / most(snapshot_bytes(self), sizeof(struct page));
     self->most_snapshots = most(fitting, self->snapshots + self->fewest_snapshots / 2);
-    self->is_replaying = true;
+    self->is_replaying = self->is_logging = true;
     llgrad_enter(&self->mark);
   }
   llgrad_leave(&self->mark);

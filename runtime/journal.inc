@@ -65,8 +65,10 @@ static struct page *copy_of(struct journal *journal, char *address, struct step 
   struct slot *slot = slot_of(journal, address);
   if (slot->newest && slot->newest->snapshot == snapshot) return slot->newest;
   struct page *page = spare_pages;
-  if (page) spare_pages = page->below;
-  else page = allocated(malloc(sizeof *page), loop);
+  if (page)
+    spare_pages = page->below;
+  else
+    page = allocated(malloc(sizeof *page), loop);
   page->address = address, page->snapshot = snapshot, page->filled = 0;
   page->older = slot->newest, page->below = journal->top;
   memset(page->mask, 0, sizeof page->mask);
@@ -77,13 +79,14 @@ static struct page *copy_of(struct journal *journal, char *address, struct step 
 
 // Copies the bytes of a run of 64 that a mask names.
 static void copy_some(char *to, const char *from, uint64_t mask) {
-  if (!~mask) memcpy(to, from, 64);
+  if (!~mask)
+    memcpy(to, from, 64);
   else
     for (; mask; mask &= mask - 1) to[__builtin_ctzl(mask)] = from[__builtin_ctzl(mask)];
 }
 
 // Gives a copy those bytes of one run that it lacks, from a page's worth at `source`.
-__attribute__((noinline)) static void fill_run(struct page *page, size_t word, uint64_t wanted, const char *source) {
+NOINLINE static void fill_run(struct page *page, size_t word, uint64_t wanted, const char *source) {
   wanted &= ~page->mask[word];
   copy_some(page->bytes + 64 * word, source + 64 * word, wanted);
   page->mask[word] |= wanted, page->filled += ~wanted ? __builtin_popcountl(wanted) : 64;
@@ -117,11 +120,13 @@ static void forget(struct journal *journal, struct page **link) {
 }
 
 // Writes the newest copy back to memory, and drops it.
-__attribute__((noinline)) static void restore_top(struct journal *journal) {
+NOINLINE static void restore_top(struct journal *journal) {
   struct page *page = journal->top;
-  if (page->filled == PAGE) memcpy(page->address, page->bytes, PAGE);
+  if (page->filled == PAGE)
+    memcpy(page->address, page->bytes, PAGE);
   else
-    for (size_t word = 0; word < WORDS; word++) copy_some(page->address + 64 * word, page->bytes + 64 * word, page->mask[word]);
+    for (size_t word = 0; word < WORDS; word++)
+      copy_some(page->address + 64 * word, page->bytes + 64 * word, page->mask[word]);
   slot_of(journal, page->address)->newest = page->older;
   forget(journal, &journal->top);
 }
@@ -137,8 +142,10 @@ static void merge_copies(struct journal *journal) {
         link = &page->older;
       }
   for (struct page **link = &journal->top; *link;)
-    if ((*link)->address) link = &(*link)->below;
-    else forget(journal, link);
+    if ((*link)->address)
+      link = &(*link)->below;
+    else
+      forget(journal, link);
 }
 
 static void free_journal(struct journal *journal) {

@@ -22,7 +22,7 @@ struct chunk {
 // A call of a deallocator that waits for the end of the request. It lives on the tape.
 struct deferred {
   struct deferred *older;
-  void (*release)(void *, size_t, size_t);
+  release_fn release;
   void *block;
   size_t size, align;
 };
@@ -34,7 +34,6 @@ struct scoped {
 };
 
 _Thread_local struct tape llgrad_tape;
-#define tape llgrad_tape
 
 _Noreturn __attribute__((cold, noinline)) void llgrad_stop(const char *message) {
   fprintf(stderr, "llgrad: %s\n", message);
@@ -68,41 +67,41 @@ static struct chunk *new_chunk(size_t size, const char *loop) {
 // Moves to a chunk with room for `size` bytes, and gives the start of that room.
 __attribute__((cold, noinline)) static uintptr_t grow(size_t size, size_t align, const char *loop) {
   if (size > PTRDIFF_MAX / 2) llgrad_out_of_memory(loop);
-  if (!tape.first) __cxa_thread_atexit_impl(free_chunks, &tape.first, &__dso_handle);
-  struct chunk *last = tape.now.chunk, **link = last ? &last->next : &tape.first;
+  if (!llgrad_tape.first) __cxa_thread_atexit_impl(free_chunks, &llgrad_tape.first, &__dso_handle);
+  struct chunk *last = llgrad_tape.now.chunk, **link = last ? &last->next : &llgrad_tape.first;
   size_t needed = sizeof(struct chunk) + align + size, usual = last ? 2 * last->size : FIRST_CHUNK;
   if (!*link || (*link)->size < needed) {
     free_chunks(link);
     *link = new_chunk(needed > usual ? needed : usual, loop);
   }
-  tape.now.chunk = *link;
-  tape.now.end = (uintptr_t)*link + (*link)->size;
+  llgrad_tape.now.chunk = *link;
+  llgrad_tape.now.end = (uintptr_t)*link + (*link)->size;
   uintptr_t start = ((uintptr_t)(*link + 1) + align - 1) & -align;
-  tape.now.origin += start - tape.now.top;
+  llgrad_tape.now.origin += start - llgrad_tape.now.top;
   return start;
 }
 
 __attribute__((always_inline)) void *llgrad_tape_alloc(size_t size, size_t align, const char *loop) {
   // The top is always a multiple of 8.
-  uintptr_t start = align > 8 ? (tape.now.top + align - 1) & -align : tape.now.top;
+  uintptr_t start = align > 8 ? (llgrad_tape.now.top + align - 1) & -align : llgrad_tape.now.top;
   size = (size + 7) & -8;
-  if (__builtin_expect(start + size >= tape.now.end, 0)) start = grow(size, align, loop);
-  tape.now.top = start + size;
+  if (__builtin_expect(start + size >= llgrad_tape.now.end, 0)) start = grow(size, align, loop);
+  llgrad_tape.now.top = start + size;
   return (void *)start;
 }
 
-void llgrad_defer(void (*release)(void *, size_t, size_t), void *block, size_t size, size_t align) {
+void llgrad_defer(release_fn release, void *block, size_t size, size_t align) {
   struct deferred *entry = llgrad_tape_alloc(sizeof *entry, 8, NULL);
-  *entry = (struct deferred){tape.now.deferred, release, block, size, align};
-  tape.now.deferred = entry;
+  *entry = (struct deferred){llgrad_tape.now.deferred, release, block, size, align};
+  llgrad_tape.now.deferred = entry;
 }
 
 void *llgrad_scoped_alloc(size_t size) {
   struct scoped *block = malloc(sizeof *block + size);
   if (!block) llgrad_stop("out of memory for a shadow");
-  *block = (struct scoped){tape.scoped, &tape.scoped, tape.now.serial++};
+  *block = (struct scoped){llgrad_tape.scoped, &llgrad_tape.scoped, llgrad_tape.now.serial++};
   if (block->older) block->older->link = &block->older;
-  tape.scoped = block;
+  llgrad_tape.scoped = block;
   return block + 1;
 }
 
@@ -117,13 +116,13 @@ void llgrad_scoped_free(void *contents) {
 #include "spaces.inc"
 
 // These two stay calls, so that no access to the tape moves across them.
-__attribute__((noinline)) void llgrad_enter(struct mark *mark) { *mark = tape.now; }
+__attribute__((noinline)) void llgrad_enter(struct mark *mark) { *mark = llgrad_tape.now; }
 
 __attribute__((noinline)) void llgrad_leave(const struct mark *mark) {
-  for (struct deferred *entry = tape.now.deferred; entry != mark->deferred; entry = entry->older)
+  for (struct deferred *entry = llgrad_tape.now.deferred; entry != mark->deferred; entry = entry->older)
     entry->release(entry->block, entry->size, entry->align);
-  while (tape.scoped && tape.scoped->serial >= mark->serial) llgrad_scoped_free(tape.scoped + 1);
-  tape.now = *mark;
+  while (llgrad_tape.scoped && llgrad_tape.scoped->serial >= mark->serial) llgrad_scoped_free(llgrad_tape.scoped + 1);
+  llgrad_tape.now = *mark;
 }
 
 // The derivative of lgamma of order n + 1: by recurrence up to x >= 20 + n, then Stirling's series.

@@ -321,6 +321,8 @@ pub enum Release {
     Now(Symbol),
     /// Calls the deallocator when the request ends.
     Deferred(Symbol),
+    /// The same, but later steps of a checkpointed loop may use the block until then.
+    Pooled(Symbol),
     /// Frees `Storage::Scoped`.
     Scoped,
     /// Frees `Storage::Planar`.
@@ -356,6 +358,12 @@ pub enum Service {
     Replaying,
     /// `-> bool`: whether the step that is starting may do without its tape.
     Shedding,
+    /// `site, bytes -> pointer`: a block from the pool of checkpointed loops, or null.
+    Reuse,
+    /// `pointer, site, bytes`: adds a new block to the pool.
+    Adopt,
+    /// `bytes -> pointer`: the shadow of the block that one of those two has just dealt with.
+    Shadow,
     /// `bytes -> pointer`: the place for the next result of a call that a replay skips.
     Log,
 }

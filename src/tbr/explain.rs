@@ -26,7 +26,7 @@ impl Obstacle {
             }
             Self::UnknownWeight => "the adjoint of its sum is not known until after it",
             Self::InputsOverwritten => "later code may overwrite what it reads",
-            Self::LastingBlocks => "it allocates or frees memory that outlasts an iteration",
+            Self::LastingBlocks => "of memory that it allocates or frees, and that outlasts an iteration",
             Self::SharedPlanes => {
                 "its memory holds floats and addresses in turn, or is constant and holds active values"
             }

@@ -45,7 +45,8 @@ impl Touched {
     fn by_loops(program: &Program, taken: &[Inst]) -> FxHashMap<Inst, [Self; 2]> {
         let root = &program.funcs[Program::ROOT];
         let mut found = FxHashMap::<Inst, [Self; 2]>::default();
-        let parts: [(_, _, fn(&mut Self) -> &mut Classes); 4] = [
+        type Part = fn(&mut Touched) -> &mut Classes;
+        let parts: [(_, _, Part); 4] = [
             (true, false, |touched| &mut touched.tangents_read),
             (true, true, |touched| &mut touched.tangents_written),
             (false, false, |touched| &mut touched.read),

@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 pub use self::explain::Explanation;
 pub use self::fusion::{Fused, Fusion};
 pub use self::layout::{Key, Layout, Record};
-pub use self::stepping::{Stepped, Stepping, is_innermost, is_logged};
+pub use self::stepping::{Stepped, Stepping, cleared_shadow, is_innermost, is_logged};
 pub use self::undone::choose_undone;
 pub use self::weight::{Early, Scales, Weight};
 use crate::analysis::calls::Cycles;

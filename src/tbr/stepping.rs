@@ -24,6 +24,8 @@ pub struct Stepping {
     pub state: Classes,
     /// The part of that whose writes are noted one by one.
     pub noted: Classes,
+    /// The blocks that outlast an iteration, with their shadows.
+    pub pooled: Classes,
     /// The code that may run once a first step has.
     pub later: FxHashSet<Site>,
     /// The fused loops with steps inside. Each of their iterations has checkpoints of its own.
@@ -88,6 +90,15 @@ pub fn is_innermost(func: &Func, inst: Inst) -> bool {
 pub fn is_logged(op: &Op) -> bool {
     use Effect::*;
     matches!(op, Op::Opaque { effect: Observe | Fetch | Write(_) | Construct | Parse | Fence, .. })
+}
+
+/// The allocation of the new shadow that an instruction clears.
+pub fn cleared_shadow(func: &Func, inst: Inst) -> Option<Inst> {
+    let shadow = func
+        .producer(*func[inst].args.first()?)
+        .filter(|_| matches!(func[inst].op, Op::Fill(_)) && !func[inst].linear)?;
+    (matches!(func[shadow].op, Op::Alloc(Storage::Tape { .. })) && func[shadow].writes.is_empty())
+        .then_some(shadow)
 }
 
 /// Whether some code names a budget, other than in the loops that it holds.
@@ -195,20 +206,26 @@ impl<'a> Chooser<'a> {
 
     fn choose(&mut self, id: FuncId, inst: Inst, inside: &[Site], has_head: bool) -> Result<(), Obstacle> {
         let iterations = self.loops.iterations(id, inst);
-        require(iterations.lasting.iter().next().is_none(), Obstacle::LastingBlocks)?;
+        let lasting = &iterations.lasting;
+        require(inside.iter().all(|&site| self.suits_pool(site, lasting)), Obstacle::LastingBlocks)?;
         require(!self.loops.needs_spaces(self.program, id, inst), Obstacle::SharedPlanes)?;
-        let mut used = Classes::default();
-        for data in inside.iter().map(|&site| self.at(site)) {
+        let (mut used, mut pooled_shadows) = (Classes::default(), Classes::default());
+        for &(id, inst) in inside {
+            let data = self.at((id, inst));
             let is_pinned = matches!(data.op, Op::Load(access) | Op::Store(access) if access.is_pinned());
             require(
                 !is_pinned && !matches!(data.op, Op::Opaque { effect: Effect::Unknown, .. }),
                 Obstacle::UnknownEffects,
             )?;
-            if !data.linear && !is_logged(&data.op) && !matches!(data.op, Op::Exit { .. }) {
+            if cleared_shadow(&self.program.funcs[id], inst).is_some() && lasting.touches(&data.writes) {
+                pooled_shadows.add(&data.writes);
+            } else if !data.linear && !is_logged(&data.op) && !matches!(data.op, Op::Exit { .. }) {
                 [&data.reads, &data.writes].into_iter().for_each(|place| used.add(place));
             }
         }
         let state: Place = used.iter().filter(|&class| !iterations.local.contains(class)).collect();
+        // The reverse sweep clears those shadows, which would take their links too.
+        require(!pooled_shadows.touches(&state), Obstacle::LastingBlocks)?;
         let later: Vec<_> = self
             .following
             .iter()
@@ -254,8 +271,21 @@ impl<'a> Chooser<'a> {
         self.chosen.loops.insert((id, inst), Stepped { blocks, has_head, sheds });
         [&state, &others].into_iter().for_each(|place| self.chosen.state.add(place));
         self.chosen.noted.add(&noted);
+        self.chosen.pooled.absorb(lasting);
         self.chosen.later.extend(later);
         Ok(())
+    }
+
+    /// Whether an instruction that makes or frees lasting blocks is on the heap, and touches no others.
+    fn suits_pool(&self, site: Site, lasting: &Classes) -> bool {
+        let data = self.at(site);
+        let is_heap = matches!(
+            data.op,
+            Op::Alloc(Storage::Heap { .. }) | Op::Free(Release::Now(_) | Release::Deferred(_))
+        );
+        let is_private = |class| lasting.contains(class) && !self.program.visible.contains(class);
+        !(matches!(data.op, Op::Alloc(_) | Op::Free(_)) && lasting.touches(&data.writes))
+            || (is_heap && data.writes.classes().all(is_private))
     }
 
     fn is_allocated_in_loop(&self, place: &Place) -> bool {

@@ -1,8 +1,8 @@
-// The partial of `tanh` is saved, so the reverse sweep calls no routine.
+// The partial of `tanh` is saved, so only the first iterations and the checkpointed steps call it.
 // activity: active,const
 // at: 0.8 7
 // tape: used
-// count: 1 tanh
+// count: 2 tanh
 #include <math.h>
 
 double f(double x, long n) {

@@ -1,10 +1,9 @@
-// The inputs stay as they were, so they are reloaded. Each version of the reverse loop accumulates
-// for `x` alone. Only those loops store, so a store of a vector shows that they were vectorised.
+// The sweeps are fused, and run in lanes although the sum is added in order. The wide loop and the
+// narrow one each accumulate for `x` alone.
 // activity: dup,const,const
 // at: "[$(seq -s, 37)]" "[$(seq -s, 2 38)]" 37
 // tape: none
 // count: 2 accumulate
-// llvm: vector.body
 // llvm: store <
 double f(const double *x, const double *w, long n) {
   double sum = 0;

@@ -92,7 +92,7 @@ impl Add for &Polynomial {
 impl Sub for &Polynomial {
     type Output = Polynomial;
     fn sub(self, other: Self) -> Polynomial {
-        self + &other.map(i64::wrapping_neg)
+        Add::add(self, &other.map(i64::wrapping_neg))
     }
 }
 

@@ -126,12 +126,16 @@ impl Lowerer<'_, '_> {
                     call.add_attribute(Slot::Function, "builtin", 0);
                 }
             }
-            Release::Deferred(symbol) => {
+            Release::Deferred(symbol) | Release::Pooled(symbol) => {
                 let word = |index: usize| {
                     args.get(index).copied().filter(|arg| arg.ty() == zero.ty()).unwrap_or(zero)
                 };
                 let args = [self.shared.global(symbol), args[0], word(1), word(2)];
-                self.support("llgrad_defer", void, &args);
+                self.support(
+                    if release == Release::Pooled(symbol) { "llgrad_recycle" } else { "llgrad_defer" },
+                    void,
+                    &args,
+                );
             }
             Release::Planar => _ = self.in_spaces("llgrad_planar_free", void, args),
             Release::Scoped => _ = self.support("llgrad_scoped_free", void, args),

@@ -4,6 +4,7 @@
 
 mod logs;
 mod notes;
+mod pool;
 mod shed;
 mod steps;
 
@@ -33,7 +34,8 @@ pub fn prepare(
         let data = &open.funcs[id][inst];
         let is_freed = matches!(data.op, Op::Free(_)) && stepping.state.touches(&data.writes);
         (stepping.later.contains(&(id, inst)) && (is_freed || stepping.noted.touches(&data.writes)))
-            || (stepped.contains(&(id, inst)) && is_logged(&data.op))
+            || (stepped.contains(&(id, inst))
+                && (is_logged(&data.op) || stepping.pooled.touches(&data.writes)))
             || data.op == Op::Tape(Service::Budget)
     });
 
@@ -46,8 +48,14 @@ pub fn prepare(
         later.extend(head.into_iter().flat_map(|head| program.insts_under(id, head)));
     }
     later.extend(&replayed);
+    let mut sites = 0;
     for id in program.reached() {
         let func = &mut program.funcs[id];
+        pool::insert(
+            func,
+            |data, inst| replayed.contains(&(id, inst)) && stepping.pooled.touches(&data.writes),
+            &mut sites,
+        );
         logs::insert(func, |inst| replayed.contains(&(id, inst)));
         notes::insert(func, |data, inst| later.contains(&(id, inst)) && stepping.noted.touches(&data.writes));
     }
