@@ -9,3 +9,4 @@ mod long;
 mod opt;
 mod pointers;
 mod refusals;
+mod tape;

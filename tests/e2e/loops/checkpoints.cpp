@@ -1,0 +1,92 @@
+// Under a budget this small, nearly every step of each loop is replayed.
+// flags: -fllgrad-tape-budget=2KiB
+#include "loops.hpp"
+
+static void advance(double *u, int size) {
+  for (int i = 0; i < size; i++) u[i] += 1e-3 * sin(u[(i + 1) % size]);
+}
+
+static double in_registers(double *x, int n) {
+  float drift = 0.5f;
+  double y = x[0];
+  for (int step = 0; step < n; step++) y += 1e-3 * sin(y * x[1]) * drift, drift = 1.25f - drift;
+  return y;
+}
+
+static double in_the_callers_memory(double *x, int n) {
+  for (int step = 0; step < n; step++) advance(x, 30);
+  std::reverse(x, x + 20);
+  return x[0] * x[19];
+}
+
+static double until_it_arrives(double *x, int n) {
+  double u[9];
+  std::copy(x, x + 9, u);
+  while (u[0] < x[0] + 1e-3 * (n - 0.5)) advance(u, 9);
+  return u[0] * u[5];
+}
+
+static double swapped_buffers(double *x, int n) {
+  std::vector<double> u(x, x + 30), next(30);
+  for (int step = 0; step < n; step++) {
+    for (int i = 0; i < 30; i++) next[i] = u[i] + 1e-3 * sin(u[(i + 1) % 30]);
+    u.swap(next);
+  }
+  for (int i = 0; i < 30; i++) x[i] = u[i] * next[i];
+  return u[3];
+}
+
+static double state[8];
+static int clock_ticks;
+
+static double in_globals(double *x, int n) {
+  std::copy(x, x + 8, state);
+  for (clock_ticks = 0; clock_ticks < n; clock_ticks++) state[clock_ticks % 8] *= 1 + 1e-3 * state[0];
+  return state[1] * state[2];
+}
+
+static double variable_lengths(double *x, int n) {
+  int size = n % 7 + 3;
+  double u[size];
+  std::copy(x, x + size, u);
+  for (int step = 0; step < n; step++) {
+    double slopes[size];
+    for (int i = 0; i < size; i++) slopes[i] = sin(u[(i + 1) % size]);
+    for (int i = 0; i < size; i++) u[i] += 1e-3 * slopes[i] * u[i];
+  }
+  return u[0] * u[1];
+}
+
+static double one_after_another(double *x, int n) {
+  std::vector<double> u(x, x + 9);
+  for (int step = 0; step < n; step++) advance(u.data(), 9);
+  for (int i = 0; i < 9; i++) x[i] *= u[i];
+  for (int step = 0; step < n; step++) advance(x, 9);
+  return u[0] * x[0];
+}
+
+static double within_a_sum(double *x, int n) {
+  double sum = 0;
+  for (int item = 0; item < n % 4 + 2; item++) {
+    double u[9];
+    std::copy(x + item, x + item + 9, u);
+    for (int step = 0; step < n; step++) advance(u, 9), u[0] += 1e-4 * (rand() % 3) * u[1];
+    sum += u[0] * u[1];
+  }
+  return sum;
+}
+
+int main() {
+  CHECK_LOOPS(in_registers, 0, 1, 2, 3001);
+  CHECK_LOOPS(in_the_callers_memory, 0, 1, 2, 301);
+  CHECK_LOOPS(until_it_arrives, 0, 1, 301);
+  CHECK_LOOPS(swapped_buffers, 0, 1, 300, 301);
+  CHECK_LOOPS(in_globals, 0, 1, 1001);
+  CHECK_LOOPS(variable_lengths, 0, 1, 301);
+  CHECK_LOOPS(one_after_another, 0, 1, 301);
+  CHECK_LOOPS(within_a_sum, 0, 1, 301);
+  in_globals(start().data(), 5);
+  Point x = start(), gradient = {};
+  llgrad_reverse(in_globals, LLGRAD_DUP(x.data(), gradient.data()), LLGRAD_CONST(1001));
+  CHECK(clock_ticks, 1001);
+}

@@ -1,0 +1,83 @@
+// Iterations that run side by side give the function's own bits, for every remainder of the count.
+#include "loops.hpp"
+
+static double chains(double *x, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    double y = x[i];
+    for (int j = 0; j < n; j++) y = 0.9 * y + 0.1 * x[j] * y * y;
+    sum += y;
+  }
+  return sum;
+}
+
+// The side that a lane does not take gives it a NaN.
+static double unselected_nan(double *x, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    double a = x[i] - 0.6, y = a > 0 ? sqrt(a) : a * a;
+    for (int j = 0; j < n; j++) y = 0.9 * y + 0.01 * y * y;
+    sum += y;
+  }
+  return sum;
+}
+
+static const double *volatile nowhere;
+
+static double load_that_no_lane_makes(double *x, int n) {
+  const double *factor = nowhere;
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    double y = x[i];
+    for (int j = 0; j < n; j++) y = 0.9 * y + 0.1 * x[j] * y;
+    sum += y > 9 ? y * *factor : y;
+  }
+  return sum;
+}
+
+static double searches(double *x, int n) {
+  static const double knots[] = {0, 0.35, 0.5, 0.6, 0.7, 0.85, 1};
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    int k = std::upper_bound(knots, knots + 7, x[i]) - knots - 1;
+    sum += x[40 + k] * (x[i] - knots[k]) + x[41 + k];
+  }
+  return sum;
+}
+
+static double uneven_iterations(double *x, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    double root = 1;
+    while (fabs(root * root - x[i]) > 1e-13) root = (root + x[i] / root) / 2;
+    sum += root;
+  }
+  return sum;
+}
+
+// Each term is `x[i]` to the power of `n + 1`.
+static float powers(const float *x, int n) {
+  float sum = 0;
+  for (int i = 0; i < n; i++) {
+    float y = x[i];
+    for (int j = 0; j < n; j++) y *= x[i];
+    sum += y;
+  }
+  return sum;
+}
+
+int main() {
+  for (int count = 0; count < 36; count++) {
+    CHECK_LOOPS(chains, count);
+    CHECK_LOOPS(unselected_nan, count);
+    CHECK_LOOPS(load_that_no_lane_makes, count);
+    CHECK_LOOPS(searches, count);
+    CHECK_LOOPS(uneven_iterations, count);
+
+    float x[36], gradient[36] = {}, value;
+    for (int i = 0; i < 36; i++) x[i] = 1 + 0.01f * sinf(i);
+    llgrad_reverse(powers, LLGRAD_DUP(x, gradient), LLGRAD_CONST(count), LLGRAD_VALUE(&value));
+    CHECK(value == powers(x, count), true);
+    for (int i = 0; i < 36; i++) CHECK(gradient[i] / ((count + 1) * pow(x[i], count)), i < count);
+  }
+}
