@@ -3,6 +3,10 @@
 // Up to a quarter of the budget holds the tape of the first steps. Each later one drops its tape, and
 // half of the budget holds snapshots of memory, which are thinned out as the loop goes on. The reverse
 // sweep places more snapshots between those by the binomial rule, which replays the fewest steps.
+//
+// A write is noted under the newest snapshot. Going back to that snapshot restores what it has and
+// empties it, so a replay notes its writes again. The last step before a snapshot is given up runs
+// under the one before, which may be another loop's: all writes between the two must be noted too.
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -185,7 +189,8 @@ static void drop_tape_of(struct checkpoints *self, struct step *step) {
   if (!self->recent) {
     self->recent = allocated(calloc(RECENT, sizeof *self->recent), self->loop);
     llgrad_defer(release, self, 0, 0);
-    if (!spare_pages) __cxa_thread_atexit_impl(free_pages, &spare_pages, &__dso_handle);
+    static _Thread_local bool frees_pages;
+    if (!frees_pages) frees_pages = true, __cxa_thread_atexit_impl(free_pages, &spare_pages, &__dso_handle);
   }
   step->is_dropped = true, step->is_pinned = self->is_first || !step->previous->is_dropped;
   bool is_full = sizeof(struct page) * self->journal.repeats > step->budget / 4;

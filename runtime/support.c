@@ -43,7 +43,7 @@ _Noreturn __attribute__((cold, noinline)) void llgrad_stop(const char *message) 
 __attribute__((cold, noinline)) void llgrad_out_of_memory(const char *loop) {
   if (!loop) llgrad_stop("out of memory for the tape");
   fprintf(stderr, "llgrad: %s: out of memory for the tape of this loop; `--explain` says what it holds, "
-                  "and `llgrad_tape_budget` sets a limit\n", loop);
+                  "and `--tape-budget` or `llgrad_tape_budget` sets a limit\n", loop);
   abort();
 }
 

@@ -170,7 +170,7 @@ impl Graph {
                 (0..data.args.len()).for_each(|k| add(arg(k), world, any_float));
                 data.results.iter().for_each(|&value| add(world, vars.of(id, value), any_float));
             }
-            Op::Opaque { effect: Effect::Fetch, .. } => {}
+            Op::Opaque { effect: Effect::Fetch { .. }, .. } => {}
             // A search gives an address within its first argument.
             Op::Opaque { .. }
                 if !data.args.is_empty()

@@ -86,7 +86,7 @@ impl Kinds {
                 Op::While
                 | Op::Call { .. }
                 | Op::Exit { .. }
-                | Op::Opaque { effect: Effect::Observe | Effect::Fetch | Effect::Write(_), .. } => {}
+                | Op::Opaque { effect: Effect::Observe | Effect::Fetch { .. } | Effect::Write(_), .. } => {}
                 _ => {
                     used.extend(data.args.iter().map(computed));
                     made.extend(data.results.iter().map(computed));

@@ -175,7 +175,7 @@ impl Memory {
             (Op::Free(_), _) => (none, self.whole(self.objects_of(id, data.args[0]))),
             (
                 Op::Exit { reads_memory: true, .. }
-                | Op::Opaque { effect: Effect::Observe | Effect::Fetch, .. },
+                | Op::Opaque { effect: Effect::Observe | Effect::Fetch { refills: false }, .. },
                 _,
             ) => (self.whole(reachable()), none),
             (Op::Opaque { effect: Effect::Write(mask), .. }, _) => {
@@ -189,7 +189,7 @@ impl Memory {
             (Op::Opaque { effect: Effect::Parse, .. }, _) => {
                 (self.whole(reachable()), self.whole(self.objects_of(id, data.args[1])))
             }
-            (Op::Opaque { effect: Effect::Unknown, .. }, _) => {
+            (Op::Opaque { effect: Effect::Unknown | Effect::Fetch { refills: true }, .. }, _) => {
                 (self.whole(reachable()), self.whole([PointsTo::WORLD]))
             }
             _ => (none.clone(), none),

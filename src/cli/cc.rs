@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
+use clap::error::ErrorKind;
 
 use super::Settings;
 use crate::driver::{self, Language};
@@ -26,9 +27,21 @@ pub fn run(language: Language, Args { args }: &Args) -> Result<()> {
     let (ours, clangs): (Vec<_>, Vec<_>) =
         expand(args, 0)?.into_iter().partition(|arg| arg.starts_with(PREFIX));
     let long = ours.iter().map(|flag| flag.replacen(PREFIX, "--", 1));
-    let settings = Settings::try_parse_from(std::iter::once("llgrad".into()).chain(long)).map_err(|_| {
-        anyhow!("unknown argument in `{}`; `llgrad help cc` lists llgrad's own", ours.join(" "))
-    })?;
+    let settings = Settings::try_parse_from(std::iter::once("llgrad".into()).chain(long)).map_err(
+        |error| match error.kind() {
+            ErrorKind::ValueValidation => anyhow!(
+                "{}",
+                error
+                    .to_string()
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ")
+                    .replace("'--", "'-fllgrad-")
+            ),
+            _ => anyhow!("unknown argument in `{}`; `llgrad help cc` lists llgrad's own", ours.join(" ")),
+        },
+    )?;
     driver::build(language, &without_enzyme(&clangs), &settings.options())
 }
 

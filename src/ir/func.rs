@@ -219,6 +219,21 @@ impl Func {
             .filter(|&outer| self[outer].owner.is_some_and(|owner| self[owner].op.is_loop()))
     }
 
+    pub fn is_outermost_loop(&self, inst: Inst) -> bool {
+        self[inst].op.is_loop() && self.loops_around(self[inst].parent).next().is_none()
+    }
+
+    /// Whether a loop holds no other, and no call.
+    pub fn is_innermost(&self, inst: Inst) -> bool {
+        let inside = self.walk_region(self[inst].regions[0]);
+        inside.into_iter().all(|inner| !matches!(self[inner].op, Op::For | Op::While | Op::Call { .. }))
+    }
+
+    /// The instruction of the function's body that holds another, or is it.
+    pub fn statement_of(&self, inst: Inst) -> Inst {
+        self.ancestors(self[inst].parent).filter_map(|region| self[region].owner).last().unwrap_or(inst)
+    }
+
     /// Every instruction, in the order written.
     pub fn walk(&self) -> Vec<Inst> {
         self.walk_region(Self::BODY)

@@ -378,8 +378,8 @@ pub enum Effect {
     /// Reads what its arguments point to, and may act on the outside world, as printing does.
     /// No derivative and no pointer passes through it.
     Observe,
-    /// As `Observe`, but an address that it gives is in the library's own memory.
-    Fetch,
+    /// As `Observe`, but an address that it gives is in the library's own memory, which it may refill.
+    Fetch { refills: bool },
     /// As `Observe`, and overwrites what some arguments point to, one bit for each. It leaves no
     /// address that the program follows, and shadows stay as they were.
     Write(u64),

@@ -20,6 +20,10 @@ impl Place {
         self.0.is_none()
     }
 
+    pub fn contains(&self, class: Class) -> bool {
+        self.classes().any(|own| own == class)
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         other.0.as_ref().is_some_and(|other| self.classes().any(|class| other.binary_search(&class).is_ok()))
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use indexmap::IndexSet;
 
-use super::{Class, Classes, Func, Inst, Op};
+use super::{Class, Classes, Func, Inst, InstData, Op};
 use crate::refusal::{Location, Reason, Refusal, own_frame};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -78,6 +78,8 @@ pub struct Program {
     pub frames: Rc<Vec<Frame>>,
     /// What to say about each opaque instruction if a derivative has to pass through it.
     pub obstacles: rustc_hash::FxHashMap<Handle, Reason>,
+    /// The calls of unknown code that may throw.
+    pub throwing: rustc_hash::FxHashSet<Handle>,
     /// The number of memory classes.
     pub classes: usize,
     /// The number of planes in a planar shadow or a side shadow.
@@ -86,6 +88,13 @@ pub struct Program {
     pub vector_bits: u32,
     /// The classes that the caller can see afterwards.
     pub visible: Classes,
+}
+
+impl std::ops::Index<Site> for Program {
+    type Output = InstData;
+    fn index(&self, (id, inst): Site) -> &InstData {
+        &self.funcs[id][inst]
+    }
 }
 
 impl Program {

@@ -11,14 +11,31 @@ use crate::refusal::{Location, demangle};
 
 pub struct Explanation {
     function: String,
-    /// What is said of each loop, apart from its size.
-    loops: IndexMap<Location, IndexSet<String>>,
+    loops: IndexMap<Location, Loop>,
     remarks: IndexSet<(Location, String)>,
 }
 
+/// What is said of a loop of the source, which may have several copies.
+#[derive(Default)]
+struct Loop {
+    bytes: u64,
+    facts: IndexSet<String>,
+}
+
+impl fmt::Display for Loop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = (self.bytes > 0).then(|| format!("saves {} per iteration", bytes(self.bytes)));
+        write!(f, "loop: {}", Vec::from_iter(size.into_iter().chain(self.facts.iter().cloned())).join("; "))
+    }
+}
+
+fn bytes(count: u64) -> String {
+    format!("{count} {}", if count == 1 { "byte" } else { "bytes" })
+}
+
 impl Obstacle {
-    fn text(self) -> &'static str {
-        match self {
+    fn text(self, program: &Program) -> String {
+        let text = match self {
             Self::NoSum => "it computes no sum",
             Self::CarriesValues => "each iteration needs values of the one before",
             Self::CarriesMemory => {
@@ -31,9 +48,18 @@ impl Obstacle {
                 "its memory holds floats and addresses in turn, or is constant and holds active values"
             }
             Self::Throws => "an exception may be thrown in it or after it",
+            Self::EndsWithData => {
+                "it looks like linear algebra in a large program; setting a budget overrules that"
+            }
             Self::NamesBudget => "it names a budget",
-            Self::UnknownEffects => "unknown code or an atomic or volatile access may change what it reads",
-        }
+            Self::UnknownEffects(at) => {
+                return format!(
+                    "a replay could not repeat the call or the access at {}",
+                    program.location(at)
+                );
+            }
+        };
+        text.into()
     }
 }
 
@@ -46,18 +72,25 @@ impl Explanation {
             .loops
             .keys()
             .map(|&inst| ((Program::ROOT, inst), "fused, so the tape holds one iteration".into()));
-        let sums = fusion.obstacles.iter().filter(|pair| *pair.1 != Obstacle::NoSum);
+        let sums = fusion
+            .obstacles
+            .iter()
+            .filter(|pair| !matches!(pair.1, Obstacle::NoSum | Obstacle::CarriesValues));
         let unfused = sums.map(|(&inst, obstacle)| {
-            ((Program::ROOT, inst), format!("not fused, because {}", obstacle.text()))
+            ((Program::ROOT, inst), format!("not fused, because {}", obstacle.text(program)))
         });
         let stepped =
             stepping.loops.keys().map(|&site| (site, "checkpointed once the tape passes its budget".into()));
         let unstepped = stepping
             .obstacles
             .iter()
-            .map(|(&site, obstacle)| (site, format!("not checkpointed, because {}", obstacle.text())));
+            .map(|(&site, obstacle)| (site, format!("not checkpointed, because {}", obstacle.text(program))));
         for ((id, inst), text) in fused.chain(unfused).chain(stepped).chain(unstepped) {
-            this.loops.entry(program.location(program.funcs[id][inst].loc).clone()).or_default().insert(text);
+            this.loops
+                .entry(program.location(program.funcs[id][inst].loc).clone())
+                .or_default()
+                .facts
+                .insert(text);
         }
         this
     }
@@ -74,15 +107,20 @@ impl Explanation {
                 let home = func.home(value).expect("constants are not saved");
                 let scope = func.loops_around(home).next().unwrap_or(Func::BODY);
                 let calls_step = |&inst: &Inst| matches!(func[inst].op, Op::Call { callee, .. } if program.funcs[callee].is_step);
-                let is_ours =
-                    func[scope].insts.iter().any(calls_step) || (func.is_step && scope == Func::BODY);
+                let runs_steps = |body: Region| func[body].insts.iter().any(calls_step);
+                let counts_steps = func.producer(value).is_some_and(|made| {
+                    func[made].op == Op::While
+                        && runs_steps(func[made].regions[0])
+                        && value == func.trips(made)
+                });
+                let is_ours = runs_steps(scope) || counts_steps || (func.is_step && scope == Func::BODY);
                 if !is_ours && !func.loops_around(home).any(is_wide) {
                     *sizes.entry((id, scope)).or_default() += func.ty(value).stride();
                     let (loc, reason) = why_saved(program, plan, id, value);
                     let text = format!(
-                        "saves {} ({} bytes): {reason}",
+                        "saves {} ({}): {reason}",
                         noun(func.ty(value)),
-                        func.ty(value).stride()
+                        bytes(func.ty(value).stride())
                     );
                     self.remarks.insert((program.location(loc).clone(), text));
                 }
@@ -103,24 +141,29 @@ impl Explanation {
             };
             self.remarks.insert((program.location(func[inst].loc).clone(), text.into()));
         }
-        for ((id, scope), bytes) in sizes {
+        for ((id, scope), size) in sizes {
             let func = &program.funcs[id];
             match func[scope].owner {
                 Some(owner) => {
-                    let said = self.loops.entry(program.location(func[owner].loc).clone()).or_default();
-                    said.shift_insert(0, format!("saves {bytes} bytes per iteration"));
+                    let most =
+                        &mut self.loops.entry(program.location(func[owner].loc).clone()).or_default().bytes;
+                    *most = size.max(*most);
                 }
                 None if id == Program::ROOT => {}
                 None => {
                     _ = self
                         .remarks
-                        .insert((Location::of(&func.name), format!("each call saves {bytes} bytes")))
+                        .insert((Location::of(&func.name), format!("each call saves {}", bytes(size))))
                 }
             }
         }
         for &((id, inst), width) in widened {
             let at = program.location(program.funcs[id][inst].loc);
-            self.loops.entry(at.clone()).or_default().insert(format!("runs {width} iterations at a time"));
+            self.loops
+                .entry(at.clone())
+                .or_default()
+                .facts
+                .insert(format!("runs {width} iterations at a time"));
         }
     }
 }
@@ -187,10 +230,7 @@ fn why_saved(program: &Program, plan: &Plan, id: FuncId, value: Value) -> (Loc, 
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let loops = self
-            .loops
-            .iter()
-            .map(|(at, said)| (at, format!("loop: {}", Vec::from_iter(said.iter().cloned()).join("; "))));
+        let loops = self.loops.iter().map(|(at, said)| (at, said.to_string()));
         let mut lines: Vec<_> =
             loops.chain(self.remarks.iter().map(|(at, text)| (at, text.clone()))).collect();
         lines.sort_by_key(|(at, _)| at.source.as_ref().map(|point| (&point.file, point.line, point.column)));

@@ -59,10 +59,7 @@ impl Touched {
                 place.filter(|_| data.linear == linear && !(id == Program::ROOT && taken.contains(&inst)))
             });
             summaries.for_each_with_later(|id, inst, later| {
-                if id == Program::ROOT
-                    && root[inst].op.is_loop()
-                    && root.loops_around(root[inst].parent).next().is_none()
-                {
+                if id == Program::ROOT && root.is_outermost_loop(inst) {
                     let [own, after] = found.entry(inst).or_default();
                     summaries.add(id, inst, part(own));
                     *part(after) = later.clone();

@@ -101,7 +101,7 @@ impl Layout {
         }
         for ((id, body), keys) in of_loops {
             let func = &program.funcs[id];
-            let innermost = func[body].owner.is_some_and(|owner| super::is_innermost(func, owner));
+            let innermost = func[body].owner.is_some_and(|owner| func.is_innermost(owner));
             let in_columns = columns
                 && innermost
                 && plan.fusion.around(id, func, body) != Some(body)

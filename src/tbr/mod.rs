@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 pub use self::explain::Explanation;
 pub use self::fusion::{Fused, Fusion};
 pub use self::layout::{Key, Layout, Record};
-pub use self::stepping::{Stepped, Stepping, cleared_shadow, is_innermost, is_logged};
+pub use self::stepping::{Stepped, Stepping, cleared_shadow, is_logged};
 pub use self::undone::choose_undone;
 pub use self::weight::{Early, Scales, Weight};
 use crate::analysis::calls::Cycles;
@@ -62,7 +62,8 @@ pub enum Obstacle {
     SharedPlanes,
     Throws,
     NamesBudget,
-    UnknownEffects,
+    UnknownEffects(Loc),
+    EndsWithData,
 }
 
 fn require(holds: bool, obstacle: Obstacle) -> Result<(), Obstacle> {

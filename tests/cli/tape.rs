@@ -61,3 +61,28 @@ fn a_budget_keeps_the_same_loop_within_the_limit() {
     project.run("llgrad cc -O2 -fllgrad-tape-budget=4MiB a.c -lm");
     project.run(LIMITED);
 }
+
+#[test]
+fn an_exception_from_unknown_code_leaves_no_part_of_the_gradient() {
+    let program = "#include <llgrad.h>
+        void poll(int);
+        double f(const double *x, int n) {
+          double sum = 0;
+          for (int i = 0; i < n; i++) sum += x[i] * x[i];
+          poll(n);
+          return sum;
+        }
+        int main() {
+          double x[2] = {1, 2}, dx[2] = {};
+          try { llgrad_reverse(f, LLGRAD_DUP(x, dx), LLGRAD_CONST(2)); } catch (int) { return dx[0] != 0; }
+          return 1;
+        }";
+    let project = Project::new(&[("a.cpp", program), ("poll.cpp", "void poll(int n) { throw n; }")]);
+    project.run("clang++-22 -c poll.cpp && llgrad c++ -O2 a.cpp poll.o && ./a.out");
+}
+
+#[test]
+fn a_budget_that_is_no_size_is_named() {
+    let (output, said) = Project::new(&[("a.c", LOOPS)]).shell("llgrad cc -fllgrad-tape-budget=lots a.c");
+    assert!(!output.status.success() && said.contains("invalid value 'lots'"), "{said}");
+}

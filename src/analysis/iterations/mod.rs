@@ -29,10 +29,12 @@ pub struct Loops<'a> {
 }
 
 impl Loops<'_> {
-    /// Whether an instruction of the root may reach a `throw`.
+    /// Whether an instruction of the root may reach a `throw`, or unknown code that could hold one.
     pub fn may_throw(&self, inst: Inst) -> bool {
-        let throws = |(id, inst): (FuncId, Inst)| {
-            matches!(self.program.funcs[id][inst].op, Op::Exit { throws: true, .. })
+        let throws = |site: Site| match self.program[site].op {
+            Op::Exit { throws, .. } => throws,
+            Op::Opaque { handle, .. } => self.program.throwing.contains(&handle),
+            _ => false,
         };
         self.program.funcs[Program::ROOT].insts.is_valid(inst)
             && self.program.insts_under(Program::ROOT, inst).any(throws)
@@ -48,7 +50,7 @@ impl Loops<'_> {
         };
         derivative.insts_under(id, inst).any(|(id, inst)| match derivative.funcs[id][inst].op {
             Op::Side | Op::Alloc(Storage::Planar) => true,
-            Op::Opaque { effect: Effect::Fetch, .. } => is_nested(),
+            Op::Opaque { effect: Effect::Fetch { .. }, .. } => is_nested(),
             _ => false,
         })
     }

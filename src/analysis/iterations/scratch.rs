@@ -13,7 +13,7 @@ use crate::ir::{Class, Predicate};
 const ACCESSES: usize = 64;
 
 pub fn is_scratch(trace: &Trace, class: Class) -> bool {
-    let touching = trace.accesses.iter().filter(|access| access.place.classes().any(|own| own == class));
+    let touching = trace.accesses.iter().filter(|access| access.place.contains(class));
     let all: Vec<_> = touching.take(ACCESSES + 1).collect();
     let is_fresh = |position: usize, read: &Access| {
         let earlier = || all[..position].iter().filter(|access| access.writes && access.is_exact);

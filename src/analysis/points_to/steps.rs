@@ -170,7 +170,7 @@ impl Solver<'_> {
                 self.expose_globals();
                 result.0.push(Pointer { object: PointsTo::WORLD, at: Congruence::ANY });
             }
-            Op::Opaque { effect: Effect::Fetch, .. } => {
+            Op::Opaque { effect: Effect::Fetch { .. }, .. } => {
                 result.0.push(Pointer { object: PointsTo::WORLD, at: Congruence::ANY })
             }
             Op::Opaque { effect: Effect::Construct, .. } => {

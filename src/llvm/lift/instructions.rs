@@ -8,7 +8,7 @@ use super::{Lifted, Lifter, vectors};
 use crate::analysis::bytes::is_high_half;
 use crate::ir::*;
 use crate::llvm::bridge::{self, CASTS, FLOAT_OPS, INT_OPS, data_operands};
-use crate::llvm::raw::{Opcode, Ty, Val};
+use crate::llvm::raw::{Opcode, Slot, Ty, Val};
 use crate::refusal::Reason;
 use crate::rules::library::{self, Known};
 
@@ -207,6 +207,13 @@ impl Lifter<'_, '_, '_> {
     pub(super) fn opaque(&mut self, inst: Val, effect: Effect, obstacle: Option<Reason>) -> Lifted<Values> {
         let handle = self.shared.handle(inst);
         self.shared.program.obstacles.extend(obstacle.map(|reason| (handle, reason)));
+        if effect == Effect::Unknown && inst.is_call() {
+            let parts = [inst, inst.callee(), inst.block().function()];
+            let is_quiet = |part: Val| {
+                (part == inst || part.is_function()) && part.has_attribute(Slot::Function, "nounwind")
+            };
+            self.shared.program.throwing.extend((!parts.into_iter().any(is_quiet)).then_some(handle));
+        }
         let args = self.all_leaves(data_operands(inst).into_iter().map(|index| inst.operand(index)))?;
         self.may_unwind(inst, Op::Opaque { handle, effect }, &args)
     }

@@ -8,7 +8,7 @@ mod pool;
 mod shed;
 mod steps;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::shed::shed_tape;
 use super::originals::Originals;
@@ -39,25 +39,31 @@ pub fn prepare(
             || data.op == Op::Tape(Service::Budget)
     });
 
-    let (mut replayed, mut later) = (FxHashSet::default(), stepping.later.clone());
-    let mut shedding = Vec::new();
+    // For the code of each step: the memory that the step notes whole.
+    let (mut replayed, mut later) = (FxHashMap::default(), stepping.later.clone());
+    let (mut shedding, mut sites) = (Vec::new(), 0);
     for (&(id, inst), stepped) in &stepping.loops {
         let (step, head) = steps::split(program, id, inst, stepped);
         shedding.extend(stepped.sheds.then_some(step));
-        replayed.extend(program.insts_from(step, &program.funcs[step][Func::BODY].insts, |_| true));
+        let inside = program.insts_from(step, &program.funcs[step][Func::BODY].insts, |_| true);
+        replayed.extend(inside.into_iter().map(|site| (site, &stepped.whole)));
         later.extend(head.into_iter().flat_map(|head| program.insts_under(id, head)));
     }
-    later.extend(&replayed);
-    let mut sites = 0;
     for id in program.reached() {
-        let func = &mut program.funcs[id];
+        let (func, is_replayed) = (&mut program.funcs[id], |inst| replayed.contains_key(&(id, inst)));
+        let is_step = func.is_step;
         pool::insert(
             func,
-            |data, inst| replayed.contains(&(id, inst)) && stepping.pooled.touches(&data.writes),
+            |data, inst| is_replayed(inst) && stepping.pooled.touches(&data.writes),
             &mut sites,
         );
-        logs::insert(func, |inst| replayed.contains(&(id, inst)));
-        notes::insert(func, |data, inst| later.contains(&(id, inst)) && stepping.noted.touches(&data.writes));
+        logs::insert(func, is_replayed);
+        notes::insert(func, |data, inst| {
+            let whole = replayed.get(&(id, inst)).filter(|_| is_step);
+            let is_noted =
+                |class| stepping.noted.contains(class) && !whole.is_some_and(|whole| whole.contains(class));
+            (is_replayed(inst) || later.contains(&(id, inst))) && data.writes.classes().any(is_noted)
+        });
     }
     let mut b = Builder::new(&mut program.funcs[Program::ROOT]);
     let (insts, budget) = (b.reopen(Func::BODY), b.index(budget));

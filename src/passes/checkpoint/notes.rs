@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::affine::Affine;
 use crate::ir::*;
-use crate::tbr::is_innermost;
 
 pub fn insert(func: &mut Func, is_noted: impl Fn(&InstData, Inst) -> bool) {
     let is_write =
@@ -30,9 +29,13 @@ fn stride(func: &Func, write: Inst) -> Option<i64> {
     let (data, body) = (&func[write], func[write].parent);
     let owner = func[body].owner.filter(|&owner| func[owner].op.is_loop())?;
     let has_fixed_size = data.args.get(2).is_none_or(|&bytes| !func.is_inside(bytes, body));
+    // A loop that ends by a throw may count far beyond its array.
+    let throws = || {
+        func.walk_region(body).into_iter().any(|inst| matches!(func[inst].op, Op::Exit { throws: true, .. }))
+    };
     Affine::of(func, data.args[0])
         .step(func, body)
-        .filter(|&step| has_fixed_size && (step == 0 || func[owner].op == Op::For))
+        .filter(|&step| has_fixed_size && (step == 0 || (func[owner].op == Op::For && !throws())))
 }
 
 fn region(b: &mut Builder, at: Region, strides: &Strides) {
@@ -48,7 +51,7 @@ fn region(b: &mut Builder, at: Region, strides: &Strides) {
             note_once(b, b[inst].args[0], size);
         });
         if b[inst].op.is_loop()
-            && is_innermost(b, inst)
+            && b.is_innermost(inst)
             && b.walk_region(b[inst].regions[0]).iter().any(is_irregular)
         {
             let is_quiet = is_quiet(b);

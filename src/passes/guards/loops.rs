@@ -11,7 +11,8 @@ pub fn can_run_twice(func: &Func, inst: Inst) -> bool {
     let is_harmless = |&inner: &Inst| match func[inner].op {
         Op::Load(access) => !access.is_pinned(),
         Op::If | Op::For | Op::While | Op::Exit { .. } => true,
-        ref op => op.is_pure() && (!func[inner].linear || keeps_nan(op)),
+        // A product of an inner derivative's may choose a branch.
+        ref op => op.is_pure() && if func[inner].linear { keeps_nan(op) } else { !is_guarded(func, inner) },
     };
     let shows_nan = |&result: &Value| !func.is_linear(result) || func.ty(result).is_float();
     insts.iter().all(is_harmless)

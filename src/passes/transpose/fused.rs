@@ -20,10 +20,8 @@ impl<'a> Reverse<'a, '_> {
     pub fn fuse(&mut self, seeds: &[Value], records: &[(Inst, Cursor<'a>)]) {
         let fusion = &self.context.plan.fusion;
         let Some((&first, _)) = fusion.loops.first() else { return };
-        let around =
-            self.source.ancestors(self.source[first].parent).filter_map(|region| self.source[region].owner);
         let outer = self.b.region;
-        let rest = self.b.split_at(around.last().unwrap_or(first));
+        let rest = self.b.split_at(self.source.statement_of(first));
         fusion.taken.iter().for_each(|&write| self.take_seed(write));
         self.b.keep_all(rest);
         for (&inst, fused) in &fusion.loops {

@@ -61,7 +61,7 @@ const ROWS: Table = &[
     (writes(&[0, 1]), "gettimeofday"),
     (writes(&[0]), "mktime timegm strftime"),
     (writes(&[1]), "gmtime_r localtime_r"),
-    (FETCHES, "gmtime localtime ctime asctime"),
+    (Known::Other(Effect::Fetch { refills: true }), "gmtime localtime ctime asctime"),
     (OBSERVES, "difftime"),
     (writes(&[1]), "clock_gettime clock_getres nanosleep getrusage"),
     (writes(&[2]), "sched_getaffinity"),

@@ -114,7 +114,7 @@ fn lists(patterns: &str, name: &str) -> bool {
 
 const OBSERVES: Known = Known::Other(Effect::Observe);
 const FENCE: Known = Known::Other(Effect::Fence);
-const FETCHES: Known = Known::Other(Effect::Fetch);
+const FETCHES: Known = Known::Other(Effect::Fetch { refills: false });
 
 /// Overwrites what the arguments at these positions point to.
 const fn write(positions: &[u32]) -> Effect {

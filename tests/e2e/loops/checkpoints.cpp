@@ -2,6 +2,8 @@
 // flags: -fllgrad-tape-budget=2KiB
 #include "loops.hpp"
 
+#include <ctime>
+
 static void advance(double *u, int size) {
   for (int i = 0; i < size; i++) u[i] += 1e-3 * sin(u[(i + 1) % size]);
 }
@@ -76,7 +78,43 @@ static double within_a_sum(double *x, int n) {
   return sum;
 }
 
+// The writes between the loops are undone, and the second loop notes `a` as a whole.
+static double undone_between_loops(double *x, int n) {
+  double a[20], b[20], sum = 0;
+  for (int i = 0; i < 20; i++) a[i] = x[i], b[i] = x[i] / 2;
+  for (int i = 0; i < 20; i++)
+    for (int j = 0; j < 20; j++)
+      for (int k = 0; k < 20; k++) sum = 0.99 * sum + 1e-2 * a[i] * a[j] * a[k];
+  for (int step = 0; step < n; step++) advance(b, 20);
+  for (int i = 0; i < 20; i++) a[i] = b[i] * b[i];
+  for (int step = 0; step < n; step++)
+    for (int i = 0; i < 20; i++) a[i] += 1e-3 * sin(a[(i + 1) % 20]);
+  return sum * a[0];
+}
+
+static double by_the_clock(double *x, int n) {
+  double y = x[0];
+  for (time_t now = 0; now < 60 * n; now += 60) y += 1e-5 * sin(y) * gmtime(&now)->tm_hour;
+  return y;
+}
+
+// One write reaches the loop's state, or a frame that is gone when the loop is replayed.
+__attribute__((noinline)) static double deeper(double *u, int depth) {
+  double own[9];
+  std::copy(u, u + 9, own);
+  u[depth] += depth ? 0.1 * deeper(own, depth - 1) : 0.1;
+  return u[0] * u[8];
+}
+
+static double before_a_recursion(double *x, int n) {
+  for (int step = 0; step < n; step++) advance(x, 9);
+  return deeper(x, n % 3 + 2);
+}
+
 int main() {
+  CHECK_LOOPS(undone_between_loops, 0, 300);
+  CHECK_LOOPS(by_the_clock, 3000);
+  CHECK_LOOPS(before_a_recursion, 40);
   CHECK_LOOPS(in_registers, 0, 1, 2, 3001);
   CHECK_LOOPS(in_the_callers_memory, 0, 1, 2, 301);
   CHECK_LOOPS(until_it_arrives, 0, 1, 301);
