@@ -14,11 +14,12 @@ pub struct Case {
 }
 
 impl Case {
-    /// Gives nothing if the answer overflows, or is so sensitive that rounding could explain a mismatch.
+    /// Gives nothing if the answer may overflow, or is so sensitive that rounding could explain a mismatch.
     fn new(program: &Program, oracle: &Workspace) -> Result<Option<Self>, Fault> {
         let case = Self { program: program.clone(), expected: oracle.run(program, 0.0)? };
         let nudged = oracle.run(program, 100.0 * rounding(program))?;
-        Ok(case.accepts(&nudged).is_ok().then_some(case))
+        let fits = !program.has_floats || case.expected.largest() < f64::from(f32::MAX).sqrt();
+        Ok((fits && case.accepts(&nudged).is_ok()).then_some(case))
     }
 
     fn accepts(&self, rows: &Rows) -> Result<(), Fault> {

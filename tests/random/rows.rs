@@ -28,6 +28,10 @@ impl Rows {
         Ok(())
     }
 
+    pub fn largest(&self) -> f64 {
+        self.0.values().flatten().fold(0.0, |most, number| number.abs().max(most))
+    }
+
     /// Whether the function's own result has a derivative other than zero, in some call.
     pub fn has_slope(&self) -> bool {
         self.0.iter().any(|(name, numbers)| name.starts_with("tangent/") && numbers[0] != 0.0)
