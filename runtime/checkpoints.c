@@ -16,7 +16,8 @@
 #include "journal.inc"
 
 // A step's tape should stay in the cache, but outweigh the snapshot before it.
-enum { STEP_BYTES = 2 << 20, SNAPSHOTS_PER_STEP = 8, GROWTH = 32, RECENT = 1024 };
+// Steps grow by at most `GROWTH` times, and one in `MEASURED` makes its tape so as to size the next.
+enum { STEP_BYTES = 2 << 20, SNAPSHOTS_PER_STEP = 8, GROWTH = 32, MEASURED = 128, RECENT = 1024 };
 
 struct step {
   struct step *previous, *next;
@@ -196,7 +197,7 @@ static void drop_tape_of(struct checkpoints *self, struct step *step) {
   bool is_full = sizeof(struct page) * self->journal.repeats > step->budget / 4;
   if (is_full && 2 * self->snapshots > self->fewest_snapshots && self->stride <= step->number) thin_out(self);
   if (step->is_pinned || step->number % self->stride == 0) take_snapshot(self, step);
-  step->may_shed = !step->is_pinned && step->number % GROWTH;
+  step->may_shed = !step->is_pinned && step->number % MEASURED;
   llgrad_enter(&self->mark);
 }
 

@@ -7,7 +7,10 @@ use super::sums::plain_sums;
 use crate::ir::*;
 
 pub fn vectorises(func: &Func, inst: Inst) -> bool {
-    let has_vector_version = |inner: Inst| !matches!(func[inner].op, Op::Math(math, flags) if math.is_routine() && !flags.contains(FastMath::VECTOR));
+    let has_vector_version = |inner: Inst| match func[inner].op {
+        Op::Math(math, flags) if math.is_routine() => flags.contains(FastMath::VECTOR),
+        _ => true,
+    };
     walks_in_order(func, inst)
         && func.walk_region(func[inst].regions[0]).into_iter().all(has_vector_version)
         && carries_only_sums(func, inst, |flags| flags.contains(FastMath::REASSOC))

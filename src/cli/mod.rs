@@ -52,7 +52,7 @@ struct Settings {
     /// Compute primal values exactly as the source says: no vector math, no reordered sums
     #[arg(long)]
     strict_fp: bool,
-    /// Save every value that the reverse sweep needs, and recompute none
+    /// Save every value that the reverse sweep needs, and fuse, checkpoint and widen no loop
     #[arg(long)]
     save_everything: bool,
     /// Checkpoint long loops to keep each request within so many bytes [default: 256MiB]

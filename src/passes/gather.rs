@@ -17,7 +17,10 @@ const WIDTH: i64 = 7;
 pub type Stencil = Vec<Vec<Inst>>;
 
 pub fn stencils(func: &Func, accesses: &[Access]) -> Vec<Stencil> {
-    let adds = |access: &Access| matches!(func[access.inst].op, Op::Accumulate(_, lanes) if lanes.map(Type::float) == Some(func.ty(func[access.inst].args[1])));
+    let adds = |access: &Access| match func[access.inst].op {
+        Op::Accumulate(_, lanes) => lanes.map(Type::float) == Some(func.ty(func[access.inst].args[1])),
+        _ => false,
+    };
     let mut stencils = Vec::new();
     for last in accesses.iter().filter(|access| adds(access)) {
         let Some(step) = last.step.filter(|step| step.abs() == last.size) else { continue };

@@ -64,7 +64,7 @@ fn check(source: &str, flags: &str) {
 #[test]
 fn straight_code_with_values_shared_from_afar() {
     let statement = "{ double m = C * P * P * h + C * P * P; s += m - C * log(m); }\n";
-    check(&program("double h = exp(p[0]);", statement, 700, ""), "");
+    check(&program("double h = exp(p[0]);", statement, 2400, ""), "");
 }
 
 #[test]
@@ -72,5 +72,5 @@ fn branches_loops_and_temporaries_in_a_loop() {
     let statement = "if (P > C) s += log(P + k) * P; else s -= P * P;
         s += larger(P * C, P + C) * (float)C;
         for (int i = 0; i < n; i++) s += C * p[i + k] * p[i];\n";
-    check(&program("for (int k = 0; k < n; k++) {", statement, 300, "if (s > 1e9) return s * s; }"), "-g");
+    check(&program("for (int k = 0; k < n; k++) {", statement, 1200, "if (s > 1e9) return s * s; }"), "-g");
 }

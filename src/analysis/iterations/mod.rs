@@ -1,14 +1,13 @@
 //! Says how the iterations of a loop meet in memory. Needs a program as `Memory` analysed it.
 
+mod blocks;
 mod polynomial;
 mod scratch;
 mod trace;
 
-use rustc_hash::FxHashSet;
-
 use self::trace::Trace;
+use super::effects::overwritten;
 use super::places::Memory;
-use super::points_to::{Object, Origin};
 use crate::ir::*;
 
 /// Each set holds classes with their shadows.
@@ -61,60 +60,17 @@ impl Loops<'_> {
         if !program.funcs[id].insts.is_valid(inst) {
             return Iterations::default();
         }
-        let at = |(id, inst): (FuncId, Inst)| &program.funcs[id][inst];
-        let (mut written, mut this, mut blocks) = (Classes::default(), Iterations::default(), Vec::new());
-        for site in program.insts_under(id, inst) {
-            match at(site).op {
-                Op::Alloc(_) => blocks.extend(memory.objects_of(site.0, at(site).results[0])),
-                Op::Free(_) => blocks.extend(memory.objects_of(site.0, at(site).args[0])),
-                _ => written.add(&at(site).writes),
-            }
-        }
+        let (mut written, mut scratch) = (Classes::default(), Classes::default());
+        program
+            .insts_under(id, inst)
+            .filter_map(|site| overwritten(&program[site]))
+            .for_each(|place| written.add(place));
         if let Some(trace) = written.iter().next().and_then(|_| Trace::new(program, id, inst, &written)) {
             let found: Place = written.iter().filter(|&class| scratch::is_scratch(&trace, class)).collect();
-            this.scratch.add(&memory.with_shadows(&found));
+            scratch.add(&memory.with_shadows(&found));
         }
-        // A variable that is declared in the loop is allocated before it, but starts anew each time.
-        let func = &program.funcs[id];
-        let is_inside = |region: &Region| func.ancestors(*region).any(|outer| outer == func[inst].regions[0]);
-        let declared = func.lifetimes.iter().filter(|(_, regions)| regions.iter().all(is_inside));
-        let declared: FxHashSet<_> = declared.filter_map(|(&block, _)| func.producer(block)).collect();
-        blocks.extend(declared.iter().flat_map(|&block| memory.objects_of(id, func[block].results[0])));
-        if blocks.is_empty() {
-            return this;
-        }
-
-        let mut outside = program.visible.clone();
-        let others =
-            program.insts_from(Program::ROOT, &program.funcs[Program::ROOT][Func::BODY].insts, |site| {
-                site != (id, inst) && !(site.0 == id && declared.contains(&site.1))
-            });
-        for data in others.into_iter().map(at).filter(|data| !matches!(data.op, Op::Exit { .. })) {
-            [&data.reads, &data.writes].into_iter().for_each(|place| outside.add(place));
-        }
-        let whole = |object: Object| memory.whole([object]);
-        let is_own =
-            |object: Object| memory.points_to.is_allocated(object) && !outside.touches(&whole(object));
-        let keeps = |&object: &Object| {
-            !is_own(object)
-                && whole(object)
-                    .classes()
-                    .any(|class| written.contains(class) && !this.scratch.contains(class))
-        };
-        let uses = func.use_counts(func[inst].regions[0]);
-        let carried = func.carried(inst).into_iter().filter(|one| uses.contains_key(&one.param));
-        let carried = carried.flat_map(|one| memory.objects_of(id, one.next));
-        let holders = memory.points_to.objects.keys().filter(keeps);
-        let kept: FxHashSet<_> = memory.points_to.reachable(carried.chain(holders)).into_iter().collect();
-        let is_declared = |object: Object| matches!(memory.points_to.objects[object].origin, Origin::Allocated(owner, block) if owner == id && declared.contains(&block));
-        for object in blocks {
-            let set = match is_own(object) && !kept.contains(&object) {
-                true => &mut this.local,
-                false if is_declared(object) => continue,
-                false => &mut this.lasting,
-            };
-            set.add(&memory.with_shadows(&whole(object)));
-        }
-        this
+        let blocks =
+            self.sort_blocks((id, inst), |class| written.contains(class) && !scratch.contains(class));
+        Iterations { scratch, ..blocks }
     }
 }

@@ -6,6 +6,7 @@ mod cold;
 mod control;
 mod entry;
 mod hints;
+mod maths;
 mod memory;
 mod spaces;
 mod steps;
@@ -15,9 +16,9 @@ use llvm_sys::core::*;
 use rustc_hash::FxHashMap;
 
 use self::aliasing::Tags;
-pub use self::arithmetic::VECTOR_VARIANTS;
 use self::cold::ColdCode;
 pub use self::entry::lower;
+pub use self::maths::VECTOR_VARIANTS;
 use super::bridge::{Bridge, lower_type};
 use super::emit::Emitter;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};

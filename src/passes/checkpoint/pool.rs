@@ -1,7 +1,8 @@
 //! Takes the blocks that outlast an iteration from a pool, which gives a replay the same addresses.
 //!
 //! ```text
-//! p = malloc(n); dp = tape(n); clear dp   =>   p = reuse(n) or else malloc(n); dp = shadow(n); its reverse clears dp
+//! p = malloc(n); dp = tape(n); clear dp
+//!   =>   p = reuse(n) or else malloc(n); dp = shadow(n); its reverse clears dp
 //! ```
 
 use crate::ir::*;

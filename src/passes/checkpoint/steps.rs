@@ -1,7 +1,8 @@
 //! Makes a loop into a loop of steps, each of which is a call that runs some of its iterations.
 //!
 //! ```text
-//! for n (i, c) { A }   =>   while (start, c) { k = min(pace, n - start); c = step(start, k, c); yield start + k < n }
+//! for n (i, c) { A }
+//!   =>   while (start, c) { k = min(pace, n - start); c = step(start, k, c); yield start + k < n }
 //! ```
 
 use rustc_hash::FxHashMap;
@@ -55,7 +56,8 @@ pub fn split(program: &mut Program, id: FuncId, inst: Inst, stepped: &Stepped) -
     (step, head)
 }
 
-/// Appends the loop of steps, after `Service::Begin`. Gives the number of iterations, and what the loop carried.
+/// Appends the loop of steps, after `Service::Begin`. Gives the number of iterations, and what
+/// the loop carried.
 fn in_steps(
     b: &mut Builder,
     step: FuncId,

@@ -10,6 +10,7 @@
 //! Each lane computes the same bits as its iteration would have. Such a loop writes no memory.
 
 mod cost;
+mod regions;
 mod shapes;
 mod widen;
 

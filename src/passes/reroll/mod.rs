@@ -20,8 +20,8 @@ use self::emit::Places;
 use self::statements::Statements;
 use crate::ir::*;
 
-/// The number of instructions from which a region takes LLVM seconds.
-const LONG: usize = 10_000;
+/// The number of instructions from which a region takes LLVM too long, even in pieces.
+const LONG: usize = 50_000;
 
 /// The size beyond which an instruction with regions adds no more to the length of its own region.
 const SMALL: usize = 200;

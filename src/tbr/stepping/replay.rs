@@ -5,7 +5,7 @@ use crate::ir::*;
 use crate::tbr::{Obstacle, require};
 
 pub struct Replay {
-    /// `noted`, and any other memory that a noted write may reach.
+    /// The memory that must last: `noted`, any other that a noted write may reach, and the frame.
     pub state: Place,
     /// The allocations on the stack that are noted whole.
     pub blocks: Vec<Inst>,
@@ -57,8 +57,16 @@ impl Replay {
         let others: Place =
             writes.flat_map(|data| data.writes.classes()).filter(|&class| !state.contains(class)).collect();
         require(others.is_empty() || !is_allocated_in_loop(program, &others), Obstacle::LastingBlocks)?;
+        // A replay also writes the variables that are declared in the loop, and lie in the frame around it.
+        let frame = candidate.func()[Func::BODY].insts.iter().map(|&inst| &candidate.func()[inst]);
+        let variables = frame
+            .filter(|data| matches!(data.op, Op::Alloc(Storage::Stack { .. })) && used.touches(&data.writes));
         Ok(Self {
-            state: state.classes().chain(others.classes()).collect(),
+            state: variables
+                .flat_map(|data| data.writes.classes())
+                .chain(state.classes())
+                .chain(others.classes())
+                .collect(),
             blocks,
             noted: state,
             pooled: iterations.lasting,

@@ -111,7 +111,21 @@ static double before_a_recursion(double *x, int n) {
   return deeper(x, n % 3 + 2);
 }
 
+// Too large to be inlined, so the frame that holds `work` is gone when its loop is replayed.
+#define FOUR(statement) statement statement statement statement
+static double with_a_frame(double y, int n) {
+  for (int step = 0; step < n; step++) {
+    int work[64];
+    for (int i = 0; i < 64; i++) work[i] = i ^ step;
+    FOUR(FOUR(FOUR(y += 1e-6 * sin(y) * work[(work[step % 64] + 1) % 64];)))
+  }
+  return y;
+}
+
+static double in_two_callees(double *x, int n) { return with_a_frame(x[0], n) * with_a_frame(x[1], n + 1); }
+
 int main() {
+  CHECK_LOOPS(in_two_callees, 50);
   CHECK_LOOPS(undone_between_loops, 0, 300);
   CHECK_LOOPS(by_the_clock, 3000);
   CHECK_LOOPS(before_a_recursion, 40);
