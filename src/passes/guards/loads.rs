@@ -1,6 +1,7 @@
 //! Tracks the latest loads of a region that would still give the same. Careful code repeats them, so
 //! that the plain code need not keep what they gave.
 
+use crate::analysis::affine::Affine;
 use crate::ir::*;
 
 #[derive(Default)]
@@ -13,7 +14,9 @@ impl Loads {
 
     pub fn pass(&mut self, func: &Func, inst: Inst) {
         match func[inst].op {
-            Op::Load(access) if !access.is_pinned() => {
+            Op::Load(access) if access.is_pinned() => self.0.clear(),
+            Op::Load(_) if is_variable(func, func[inst].args[0]) => {}
+            Op::Load(_) => {
                 self.0.drain(..self.0.len().saturating_sub(Self::MOST));
                 self.0.push(inst);
             }
@@ -46,4 +49,10 @@ impl Loads {
             _ => false,
         }
     }
+}
+
+/// Whether an address is a fixed place on the stack, which a volatile load would keep out of registers.
+fn is_variable(func: &Func, address: Value) -> bool {
+    let is_stack = |&base: &Value| matches!(func.made_by(base), Some((Op::Alloc(Storage::Stack { .. }), _)));
+    Affine::of(func, address).terms.keys().all(is_stack)
 }

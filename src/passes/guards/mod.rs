@@ -19,6 +19,9 @@ pub const PRODUCT: Op = Op::Math(Math::Mul, FastMath::DERIVATIVE);
 /// The operands of a run stay alive until its test, so a long run would spill them.
 const RUN_LENGTH: usize = 100;
 
+/// Those of a run no longer than this fit in registers.
+const FEW: usize = 16;
+
 pub fn cheapen(func: &mut Func) {
     let mut pass = Pass { uses: func.use_counts(Func::BODY), replaced: FxHashMap::default() };
     pass.region(&mut Builder::new(func), Func::BODY);
@@ -149,6 +152,7 @@ impl Pass {
                         .args
                         .clone()
                         .into_iter()
+                        .filter(|_| run.originals.len() > FEW)
                         .for_each(|arg| _ = loads.repeat(b, arg, &mut careful, Loads::DEPTH));
                     careful.inst(b, inst);
                 }
