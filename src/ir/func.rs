@@ -195,6 +195,13 @@ impl Func {
         self.add_result(inst, self.ty(like), self[like].role)
     }
 
+    /// Makes an instruction give `old`, in place of a result that is not yet used.
+    pub fn rename(&mut self, result: Value, old: Value) {
+        let inst = self.producer(result).expect("it is a result");
+        self[inst].results.iter_mut().filter(|own| **own == result).for_each(|own| *own = old);
+        self[old].def = Def::Result(inst);
+    }
+
     /// The region that defines a value. A constant has none.
     pub fn home(&self, value: Value) -> Option<Region> {
         match self[value].def {

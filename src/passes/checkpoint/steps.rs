@@ -5,8 +5,6 @@
 //!   =>   while (start, c) { k = min(pace, n - start); c = step(start, k, c); yield start + k < n }
 //! ```
 
-use rustc_hash::FxHashMap;
-
 use crate::ir::*;
 use crate::tbr::Stepped;
 
@@ -51,8 +49,10 @@ pub fn split(program: &mut Program, id: FuncId, inst: Inst, stepped: &Stepped) -
         None => in_steps(&mut b, step, [1, stepped.sheds.into()], start, &initial, &captured),
     };
     b.keep_all(rest);
-    let results = b[inst].results.clone();
-    b.substitute(Func::BODY, &FxHashMap::from_iter(results.into_iter().rev().zip(end.into_iter().rev())));
+    // The choices that have been made name the loop's results, so those keep their ids.
+    for (old, new) in b[inst].results.clone().into_iter().rev().zip(end.into_iter().rev()) {
+        b.rename(new, old);
+    }
     (step, head)
 }
 

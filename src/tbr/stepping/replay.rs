@@ -34,6 +34,7 @@ impl Replay {
         let Candidate { program, loops, id, inst, .. } = *candidate;
         let iterations = loops.iterations(id, inst);
         require(!loops.needs_spaces(program, id, inst), Obstacle::SharedPlanes)?;
+        forbid(unpaired_with_stack(candidate))?;
         let used = used_by(candidate, &iterations.lasting)?;
         let state: Place = used.iter().filter(|&class| !iterations.local.contains(class)).collect();
         let all = || program.insts().map(|(_, func, inst)| &func[inst]);
@@ -76,6 +77,24 @@ impl Replay {
 
 fn forbid(found: Option<&InstData>) -> Result<(), Obstacle> {
     found.map_or(Ok(()), |data| Err(Obstacle::UnknownEffects(data.loc)))
+}
+
+/// A step has a frame of its own, so it alone may go back to a top of the stack that it saved.
+fn unpaired_with_stack<'a>(candidate: &Candidate<'a>) -> Option<&'a InstData> {
+    let (func, body) = (candidate.func(), candidate.body());
+    let inside = || func.walk_region(body).into_iter().map(|inst| &func[inst]);
+    let is_stack = |op: &Op| matches!(op, Op::Opaque { effect: Effect::Stack, .. });
+    let is_saved_here =
+        |&top: &Value| func.is_inside(top, body) && func.made_by(top).is_some_and(|(op, _)| is_stack(op));
+    let stays = |top: &Value| {
+        let direct = inside()
+            .filter(|data| is_stack(&data.op) || matches!(data.op, Op::Exit { .. }))
+            .flat_map(|data| &data.args);
+        direct.filter(|&arg| arg == top).count() == func.uses_in(body).filter(|used| used == top).count()
+    };
+    inside().find(|data| {
+        is_stack(&data.op) && !(data.args.iter().all(is_saved_here) && data.results.iter().all(stays))
+    })
 }
 
 /// The primal memory and the links that a replay touches.

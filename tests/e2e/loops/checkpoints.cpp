@@ -124,7 +124,31 @@ static double with_a_frame(double y, int n) {
 
 static double in_two_callees(double *x, int n) { return with_a_frame(x[0], n) * with_a_frame(x[1], n + 1); }
 
+// The stack is restored after the loop, to where its last iteration had it.
+static double leaves_with_an_array(double *x, int n) {
+  double y = x[0];
+  for (int step = 0; step < n; step++) {
+    double own[n + 2];
+    memcpy(own, x + step, (n + 2) * sizeof *own);
+    if (own[n] < 0.4) break;
+    for (int i = 0; i < n; i++) y += 0.1 * own[i] * y;
+  }
+  return y;
+}
+
+// The sum's adjoint is known from what the checkpointed loop gave.
+static double weighs_a_sum(double *x, int n) {
+  double y = x[0], sum = 0;
+  if (n > 0) {
+    for (int step = 0; step < n; step++) y += 1e-3 * sin(y);
+    for (int i = 0; i < n % 40; i++) sum += tanh(x[i]);
+  }
+  return sum * sin(y);
+}
+
 int main() {
+  CHECK_LOOPS(leaves_with_an_array, 0, 1, 5, 9);
+  CHECK_LOOPS(weighs_a_sum, 0, 301);
   CHECK_LOOPS(in_two_callees, 50);
   CHECK_LOOPS(undone_between_loops, 0, 300);
   CHECK_LOOPS(by_the_clock, 3000);
