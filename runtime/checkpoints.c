@@ -134,7 +134,7 @@ NOINLINE void llgrad_budget(size_t bytes) {
 NOINLINE void llgrad_begin(const char *loop, size_t length, size_t sheds) {
   struct checkpoints *self = current();
   self->loop = loop, self->length = most(least(length, self->budget >> 12), 1), self->is_first = true;
-  self->kept_share = sheds ? 32 : 4, self->loop_budget = 0, self->loop_start = tape_used();
+  self->kept_share = sheds ? 64 : 4, self->loop_budget = 0, self->loop_start = tape_used();
 }
 
 INLINE size_t llgrad_pace(void) { return current()->length; }
