@@ -71,3 +71,20 @@ pub fn shield_address(module: Mod, inst: Val) {
         inst.set_operand(0, Val(unsafe { LLVMBuildFreeze(emit.raw, inst.operand(0).0, NO_NAME) }));
     }
 }
+
+/// Spells out the products that are left in parts of an inner derivative which the outer one only calls.
+pub fn reveal_scales(module: Mod) {
+    let emit = Emitter::new(module);
+    for function in module.functions().filter(|function| function.name().starts_with(SCALE)) {
+        for call in function.users().collect::<Vec<_>>() {
+            emit.before(call);
+            let (factors, zero) = ([0, 1].map(|k| call.operand(k)), call.ty().zero());
+            let differs = llvm_sys::LLVMRealPredicate::LLVMRealUNE;
+            let [a, b] = factors
+                .map(|factor| Val(unsafe { LLVMBuildFCmp(emit.raw, differs, factor.0, zero.0, NO_NAME) }));
+            let product = emit.binary(Opcode::LLVMFMul, factors[0], factors[1]);
+            call.replace_uses(emit.select(emit.binary(Opcode::LLVMAnd, a, b), product, zero));
+            call.erase();
+        }
+    }
+}
