@@ -130,11 +130,11 @@ NOINLINE void llgrad_budget(size_t bytes) {
   self->fewest_snapshots = 4;
 }
 
-// A loop that can shed its tape keeps less of it: a replay then costs no more than leaving the cache.
-NOINLINE void llgrad_begin(const char *loop, size_t length, size_t sheds) {
+// A loop whose replay costs no more than leaving the cache keeps less of its tape.
+NOINLINE void llgrad_begin(const char *loop, size_t length, size_t is_cheap) {
   struct checkpoints *self = current();
   self->loop = loop, self->length = most(least(length, self->budget >> 12), 1), self->is_first = true;
-  self->kept_share = sheds ? 64 : 4, self->loop_budget = 0, self->loop_start = tape_used();
+  self->kept_share = is_cheap ? 64 : 4, self->loop_budget = 0, self->loop_start = tape_used();
 }
 
 INLINE size_t llgrad_pace(void) { return current()->length; }

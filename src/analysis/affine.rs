@@ -63,6 +63,12 @@ impl Affine {
     }
 }
 
+/// Whether two accesses of a loop meet in the same iteration or never. The first lies `apart` bytes
+/// beyond the second, and both move by `step`.
+pub fn within_one_step(apart: i64, [first, second]: [i64; 2], step: i64) -> bool {
+    (apart + first).max(second - apart).max(first) <= step.abs()
+}
+
 /// Whether a value is the same in every iteration of a loop.
 pub fn is_invariant(func: &Func, value: Value, body: Region) -> bool {
     fn within(func: &Func, value: Value, body: Region, depth: u32) -> bool {

@@ -258,6 +258,17 @@ impl Func {
         all
     }
 
+    /// An instruction, and all in its regions.
+    pub fn nest(&self, inst: Inst) -> impl Iterator<Item = Inst> + '_ {
+        [inst].into_iter().chain(self[inst].regions.iter().flat_map(|&region| self.walk_region(region)))
+    }
+
+    /// Every use of a value by an instruction and in its regions.
+    pub fn uses_of(&self, inst: Inst) -> impl Iterator<Item = Value> + '_ {
+        let within = self[inst].regions.iter().flat_map(|&region| self.uses_in(region));
+        self[inst].args.iter().copied().chain(within)
+    }
+
     /// Every use of a value in a region and in those within it.
     pub fn uses_in(&self, region: Region) -> impl Iterator<Item = Value> + '_ {
         let nested = self.walk_region(region).into_iter().flat_map(|inst| {

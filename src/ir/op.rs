@@ -145,6 +145,15 @@ impl Op {
             )
     }
 
+    /// Whether running the operation twice changes nothing, leaving aside what its regions hold.
+    pub fn only_reads(&self) -> bool {
+        match self {
+            Self::Load(access) => !access.is_pinned(),
+            Self::If | Self::For | Self::While | Self::Exit { .. } => true,
+            _ => self.is_pure(),
+        }
+    }
+
     pub fn is_loop(&self) -> bool {
         matches!(self, Self::For | Self::While)
     }

@@ -154,6 +154,15 @@ impl Program {
         found.into_iter().collect()
     }
 
+    /// Removes instructions whose results nothing uses.
+    pub fn remove(&mut self, goes: impl Fn(Site, &InstData) -> bool) {
+        for (id, Func { regions, insts, .. }) in &mut self.funcs {
+            regions
+                .values_mut()
+                .for_each(|region| region.insts.retain(|&inst| !goes((id, inst), &insts[inst])));
+        }
+    }
+
     pub fn add_frame(&mut self, at: Location, inlined_at: Option<Loc>) -> Loc {
         Rc::make_mut(&mut self.frames).push(Frame { at, inlined_at });
         Loc(self.frames.len() as u32 - 1)

@@ -15,7 +15,7 @@ pub enum Service {
     Close,
     /// `bytes`: the user's budget, for the loop that is running or else for the request.
     Budget,
-    /// `iterations, sheds`: starts a checkpointed loop, whose first step has so many.
+    /// `iterations, is cheap`: starts a checkpointed loop, whose first step has so many.
     Begin,
     /// `-> iterations`: the length of the next step.
     Pace,

@@ -6,7 +6,6 @@
 //!
 //! LLVM does this only for one level, and so leaves a local variable in memory under two.
 
-use llvm_sys::core::{LLVMGetOrdering, LLVMGetVolatile};
 use rustc_hash::FxHashSet;
 
 use super::emit::Emitter;
@@ -37,10 +36,6 @@ pub fn load_both(module: Mod, function: Val) -> bool {
     changed
 }
 
-fn is(value: Val, opcode: Opcode) -> bool {
-    value.is_instruction() && value.opcode() == Some(opcode)
-}
-
 /// Whether each address that a float may be loaded from is a variable, or was read to make the choice.
 fn can_split(load: Val) -> bool {
     fn collect(value: Val, depth: u32, follows: &impl Fn(Val) -> bool, found: &mut Vec<Val>) {
@@ -49,31 +44,30 @@ fn can_split(load: Val) -> bool {
             value.operands().for_each(|operand| collect(operand, depth - 1, follows, found));
         }
     }
-    let is_plain = unsafe { LLVMGetVolatile(load.0) == 0 && LLVMGetOrdering(load.0) as u8 == 0 };
     let (mut tree, chooses) =
-        (Vec::new(), |value| is(value, Opcode::LLVMSelect) || is(value, Opcode::LLVMFCmp));
+        (Vec::new(), |value: Val| value.is(Opcode::LLVMSelect) || value.is(Opcode::LLVMFCmp));
     collect(load.operand(0), 2 * DEPTH, &chooses, &mut tree);
     let was_read = |address: Val| {
         tree.iter()
-            .any(|&read| is(read, Opcode::LLVMLoad) && read.ty() == load.ty() && read.operand(0) == address)
+            .any(|&read| read.is(Opcode::LLVMLoad) && read.ty() == load.ty() && read.operand(0) == address)
     };
     let is_variable = |address: Val| {
-        is(address, Opcode::LLVMAlloca)
-            && address.users().any(|user| is(user, Opcode::LLVMStore) && user.operand(0).ty() == load.ty())
+        address.is(Opcode::LLVMAlloca)
+            && address.users().any(|user| user.is(Opcode::LLVMStore) && user.operand(0).ty() == load.ty())
     };
     fn all_addresses(address: Val, depth: u32, accepts: &impl Fn(Val) -> bool) -> bool {
-        match is(address, Opcode::LLVMSelect) {
+        match address.is(Opcode::LLVMSelect) {
             true => depth > 0 && (1..3).all(|side| all_addresses(address.operand(side), depth - 1, accepts)),
             false => accepts(address),
         }
     }
-    is_plain
+    load.is_plain_access()
         && load.ty().is_float()
         && all_addresses(load.operand(0), DEPTH, &|address| is_variable(address) || was_read(address))
 }
 
 fn split(emit: &Emitter, load: Val, address: Val) -> Val {
-    if is(address, Opcode::LLVMSelect) {
+    if address.is(Opcode::LLVMSelect) {
         let [a, b] = [1, 2].map(|side| split(emit, load, address.operand(side)));
         return emit.select(address.operand(0), a, b);
     }

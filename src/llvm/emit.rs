@@ -44,7 +44,7 @@ impl Emitter {
 
     /// Emits at the first place where the result of an instruction can be used.
     pub fn after(&self, inst: Val) {
-        let is_invoke = inst.opcode() == Some(Opcode::LLVMInvoke);
+        let is_invoke = inst.is(Opcode::LLVMInvoke);
         let (block, next) = match is_invoke.then(|| inst.successors().next()).flatten() {
             Some(normal) => (normal, Some(normal.first())),
             None => (inst.block(), inst.next()),

@@ -7,11 +7,8 @@ use super::emit::Emitter;
 use super::raw::{Block, Mod, Opcode, Val};
 
 pub fn number_labels(module: Mod, function: Val) {
-    let jumps: Vec<_> = function
-        .blocks()
-        .map(Block::terminator)
-        .filter(|last| last.opcode() == Some(Opcode::LLVMIndirectBr))
-        .collect();
+    let jumps: Vec<_> =
+        function.blocks().map(Block::terminator).filter(|last| last.is(Opcode::LLVMIndirectBr)).collect();
     let labels: indexmap::IndexSet<_> = jumps.iter().flat_map(|jump| jump.successors()).collect();
     let (emit, word) = (Emitter::new(module), module.int(64));
     let number =

@@ -162,7 +162,7 @@ pub fn add_models(module: &Module, functions: &[Val]) -> Result<(), String> {
 /// Marks for inlining the calls of Fortran's models whose descriptors are all local, and says if there
 /// are any. Their ranks and types then become constants, and most of a model falls away.
 pub fn inline_on_local_descriptors(function: Val) -> bool {
-    let is_local = |arg: Val| arg.opcode() == Some(Opcode::LLVMAlloca);
+    let is_local = |arg: Val| arg.is(Opcode::LLVMAlloca);
     let folds = |call: &Val| {
         call.is_call()
             && call.callee().name().strip_prefix(MODEL_PREFIX).is_some_and(|name| name.starts_with(FORTRAN))
@@ -188,7 +188,7 @@ fn make_floats_constant(module: Mod, function: Val) {
     let (emit, insts) = (Emitter::new(module), function.instructions().collect::<Vec<_>>());
     let params =
         insts.first().into_iter().flat_map(|&first| function.params().map(move |param| (param, first)));
-    let loads = insts.windows(2).filter(|pair| pair[0].opcode() == Some(Opcode::LLVMLoad));
+    let loads = insts.windows(2).filter(|pair| pair[0].is(Opcode::LLVMLoad));
     for (value, next) in params.chain(loads.map(|pair| (pair[0], pair[1]))) {
         let suffix = match value.ty().to_string().as_str() {
             "float" => "f",

@@ -32,7 +32,7 @@ pub fn call_pure(emit: &Emitter, prefix: &str, result: Ty, args: &[Val]) -> Val 
 /// Hides tests of floats for equality. Under `x == 1.0` LLVM would replace `x`, and its derivative.
 pub fn hide_equalities(module: Mod, function: Val) {
     let emit = Emitter::new(module);
-    for test in function.instructions().filter(|inst| inst.opcode() == Some(Opcode::LLVMFCmp)) {
+    for test in function.instructions().filter(|inst| inst.is(Opcode::LLVMFCmp)) {
         let predicate = unsafe { LLVMGetFCmpPredicate(test.0) };
         if let Some((_, name)) = EQUALITIES.iter().find(|equality| equality.0 == predicate) {
             emit.before(test);
@@ -65,7 +65,7 @@ pub fn reveal_equalities(module: Mod) {
 /// Puts a `freeze` between a float and an address made of its bits. At `-O0`, LLVM 22's code
 /// generator otherwise takes the float's register for the address.
 pub fn shield_address(module: Mod, inst: Val) {
-    if inst.opcode() == Some(Opcode::LLVMIntToPtr) && inst.operand(0).opcode() == Some(Opcode::LLVMBitCast) {
+    if inst.is(Opcode::LLVMIntToPtr) && inst.operand(0).is(Opcode::LLVMBitCast) {
         let emit = Emitter::new(module);
         emit.before(inst);
         inst.set_operand(0, Val(unsafe { LLVMBuildFreeze(emit.raw, inst.operand(0).0, NO_NAME) }));
@@ -78,13 +78,18 @@ pub fn reveal_scales(module: Mod) {
     for function in module.functions().filter(|function| function.name().starts_with(SCALE)) {
         for call in function.users().collect::<Vec<_>>() {
             emit.before(call);
-            let (factors, zero) = ([0, 1].map(|k| call.operand(k)), call.ty().zero());
-            let differs = llvm_sys::LLVMRealPredicate::LLVMRealUNE;
-            let [a, b] = factors
-                .map(|factor| Val(unsafe { LLVMBuildFCmp(emit.raw, differs, factor.0, zero.0, NO_NAME) }));
+            let factors = [0, 1].map(|k| call.operand(k));
             let product = emit.binary(Opcode::LLVMFMul, factors[0], factors[1]);
-            call.replace_uses(emit.select(emit.binary(Opcode::LLVMAnd, a, b), product, zero));
+            call.replace_uses(unless_zero(&emit, factors, product));
             call.erase();
         }
     }
+}
+
+/// A product, or zero where one of its factors is.
+pub fn unless_zero(emit: &Emitter, factors: [Val; 2], product: Val) -> Val {
+    let zero = product.ty().zero();
+    let [a, b] =
+        factors.map(|factor| Val(unsafe { LLVMBuildFCmp(emit.raw, LLVMRealUNE, factor.0, zero.0, NO_NAME) }));
+    emit.select(emit.binary(Opcode::LLVMAnd, a, b), product, zero)
 }

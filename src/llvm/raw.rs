@@ -376,6 +376,10 @@ impl Val {
         }
     }
 
+    pub fn is(self, opcode: Opcode) -> bool {
+        self.opcode() == Some(opcode)
+    }
+
     pub fn operand(self, index: usize) -> Val {
         Val(unsafe { LLVMGetOperand(self.0, index as u32) })
     }
@@ -470,6 +474,11 @@ impl Val {
 
     pub fn is_call(self) -> bool {
         matches!(self.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke))
+    }
+
+    /// Whether a load or a store is neither volatile nor atomic.
+    pub fn is_plain_access(self) -> bool {
+        unsafe { LLVMGetVolatile(self.0) == 0 && LLVMGetOrdering(self.0) as u8 == 0 }
     }
 
     pub fn callee(self) -> Val {
@@ -618,13 +627,12 @@ impl Block {
     }
 
     pub fn phis(self) -> impl Iterator<Item = Val> {
-        successors(Val::some(self.first().0), |inst| inst.next())
-            .take_while(|inst| inst.opcode() == Some(Opcode::LLVMPHI))
+        successors(Val::some(self.first().0), |inst| inst.next()).take_while(|inst| inst.is(Opcode::LLVMPHI))
     }
 
     pub fn is_landing_pad(self) -> bool {
         let after_phis = self.phis().last().map_or(Some(self.first()), Val::next);
-        after_phis.is_some_and(|inst| inst.opcode() == Some(Opcode::LLVMLandingPad))
+        after_phis.is_some_and(|inst| inst.is(Opcode::LLVMLandingPad))
     }
 
     /// The terminators that lead here, and any constant that holds the block's address.

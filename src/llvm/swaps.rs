@@ -7,7 +7,7 @@
 //! LLVM does this itself only where it can tell `p` from `q`.
 
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
-use llvm_sys::core::{LLVMBuildICmp, LLVMGetOrdering, LLVMGetVolatile};
+use llvm_sys::core::LLVMBuildICmp;
 
 use super::emit::Emitter;
 use super::raw::{Mod, NO_NAME, Opcode, Val};
@@ -16,7 +16,7 @@ use super::raw::{Mod, NO_NAME, Opcode, Val};
 pub fn straighten(module: Mod, function: Val) {
     let is_ordered = |inst: &Val| {
         let accesses = [Opcode::LLVMLoad, Opcode::LLVMAtomicRMW, Opcode::LLVMAtomicCmpXchg];
-        accesses.iter().any(|&opcode| is(*inst, opcode)) || inst.ty().is_void() || inst.is_call()
+        accesses.iter().any(|&opcode| inst.is(opcode)) || inst.ty().is_void() || inst.is_call()
     };
     for block in function.blocks() {
         let (accesses, mut start) = (block.instructions().filter(is_ordered).collect::<Vec<_>>(), 0);
@@ -26,16 +26,12 @@ pub fn straighten(module: Mod, function: Val) {
     }
 }
 
-fn is(inst: Val, opcode: Opcode) -> bool {
-    inst.opcode() == Some(opcode)
-}
-
 /// The address of a plain load or store of an aligned word, which another such either is or misses.
 fn address(module: Mod, access: Val, opcode: Opcode) -> Option<Val> {
-    is(access, opcode).then_some(())?;
+    access.is(opcode).then_some(())?;
     let (word, position) = if opcode == Opcode::LLVMStore { (access.operand(0), 1) } else { (access, 0) };
-    let is_plain = unsafe { LLVMGetVolatile(access.0) == 0 && LLVMGetOrdering(access.0) as u8 == 0 };
-    (is_plain && u64::from(access.alignment()) >= module.size_of(word.ty())).then(|| access.operand(position))
+    (access.is_plain_access() && u64::from(access.alignment()) >= module.size_of(word.ty()))
+        .then(|| access.operand(position))
 }
 
 fn rewrite(module: Mod, [one, other, first, q_again, second, p_again, third]: [Val; 7]) -> Option<()> {
@@ -43,7 +39,7 @@ fn rewrite(module: Mod, [one, other, first, q_again, second, p_again, third]: [V
     let stored = |store| address(module, store, Opcode::LLVMStore);
     let stores_xor = |store: Val, x, y| {
         let value = store.operand(0);
-        is(value, Opcode::LLVMXor) && [[x, y], [y, x]].contains(&[value.operand(0), value.operand(1)])
+        value.is(Opcode::LLVMXor) && [[x, y], [y, x]].contains(&[value.operand(0), value.operand(1)])
     };
     let (p, q) = (stored(first)?, stored(second)?);
     let (a, b) = if loaded(one)? == p { (one, other) } else { (other, one) };

@@ -27,7 +27,7 @@ pub fn remove(module: Mod, function: Val) {
 fn is_twin(scalar: Val, vector: Val) -> bool {
     let is_first_lane = |lane: Val, whole: Val| {
         (lane, whole) == (scalar, vector)
-            || (lane.opcode() == Some(Opcode::LLVMExtractElement)
+            || (lane.is(Opcode::LLVMExtractElement)
                 && lane.operand(0) == whole
                 && lane.operand(1).as_int() == Some(0))
     };

@@ -4,7 +4,7 @@
 //! LLVM is told that its iterations are independent, since its own tests often fail on a grid's rows.
 
 use super::gather;
-use crate::analysis::affine::Affine;
+use crate::analysis::affine::{Affine, within_one_step};
 use crate::analysis::regular;
 use crate::analysis::sums::plain_sums;
 use crate::ir::*;
@@ -25,57 +25,61 @@ pub struct Access {
 #[derive(Clone, Copy, PartialEq)]
 struct Array([usize; 2]);
 
+/// What may be done to a loop whose rival arrays lie apart.
+struct Reordering {
+    rivals: Vec<[Array; 2]>,
+    /// Whether its iterations may run in any order. Otherwise only the stencils' additions are delayed.
+    is_free: bool,
+    runs_down: bool,
+}
+
 pub fn reorder(func: &mut Func) {
     Builder::new(func).rewrite(Func::BODY, &mut |b, inst| {
         let Some(all) = accesses(b, inst) else { return b.keep(inst) };
-        let (stencils, direction) = (
-            gather::stencils(b, &all),
-            all.iter().filter_map(|access| access.step).map(i64::signum).sum::<i64>(),
-        );
+        match Reordering::of(b, inst, &all) {
+            None => b.keep(inst),
+            Some(plan) if plan.rivals.is_empty() => plan.apply(b, inst),
+            Some(plan) => {
+                let tests: Vec<_> = plan.rivals.iter().map(|&pair| are_apart(b, inst, &all, pair)).collect();
+                let apart = b.all(tests);
+                b.version(inst, apart, |b, copy| plan.apply(b, copy));
+            }
+        }
+    });
+}
+
+impl Reordering {
+    fn of(func: &Func, inst: Inst, all: &[Access]) -> Option<Self> {
+        let stencils = gather::stencils(func, all);
+        let runs_down = all.iter().filter_map(|access| access.step).map(i64::signum).sum::<i64>() < 0;
         let stencil_of = |access: &Access| {
             stencils.iter().position(|stencil| stencil.iter().flatten().any(|&member| member == access.inst))
         };
-        let adds = |access: &Access| matches!(b[access.inst].op, Op::Accumulate(..));
-        let is_free = (direction < 0 || !stencils.is_empty())
-            && regular::vectorises(b, inst)
-            && plain_sums(b, inst).len() == b.carried(inst).len();
-        let to_free = || {
-            rivals(
-                b,
-                &all,
-                |one, other| stencil_of(one).is_none() || stencil_of(one) != stencil_of(other),
-                true,
-            )
-        };
-        let to_delay = || {
-            rivals(
-                b,
-                &all,
-                |one, other| stencil_of(one).or(stencil_of(other)).is_some() && !(adds(one) && adds(other)),
-                false,
-            )
-        };
-        let freeing = is_free.then(to_free).flatten();
-        let is_free = freeing.is_some();
-        let Some(rivals) = freeing.or_else(|| to_delay().filter(|_| !stencils.is_empty())) else {
-            return b.keep(inst);
-        };
-        let apply = |b: &mut Builder, inst: Inst| {
-            let body = b[inst].regions[0];
-            b[body].is_parallel = is_free;
-            if is_free && direction < 0 {
-                turn(b, inst);
-            }
-            let stencils = gather::stencils(b, &accesses(b, inst).expect("they were listed before"));
-            gather::gather(b, inst, stencils);
-        };
-        if rivals.is_empty() {
-            return apply(b, inst);
+        let adds = |access: &Access| matches!(func[access.inst].op, Op::Accumulate(..));
+        let in_no_one_stencil =
+            |a: &Access, b: &Access| stencil_of(a).is_none() || stencil_of(a) != stencil_of(b);
+        let passes_stencil =
+            |a: &Access, b: &Access| stencil_of(a).or(stencil_of(b)).is_some() && !(adds(a) && adds(b));
+
+        let is_worth_freeing = (runs_down || !stencils.is_empty())
+            && regular::vectorises(func, inst)
+            && plain_sums(func, inst).len() == func.carried(inst).len();
+        if is_worth_freeing && let Some(rivals) = rivals(func, all, in_no_one_stencil, true) {
+            return Some(Self { rivals, is_free: true, runs_down });
         }
-        let tests: Vec<_> = rivals.into_iter().map(|pair| are_apart(b, inst, &all, pair)).collect();
-        let apart = b.all(tests);
-        b.version(inst, apart, apply);
-    });
+        let rivals = (!stencils.is_empty()).then(|| rivals(func, all, passes_stencil, false))??;
+        Some(Self { rivals, is_free: false, runs_down })
+    }
+
+    fn apply(&self, b: &mut Builder, inst: Inst) {
+        let body = b[inst].regions[0];
+        b[body].is_parallel = self.is_free;
+        if self.is_free && self.runs_down {
+            turn(b, inst);
+        }
+        let stencils = gather::stencils(b, &accesses(b, inst).expect("they were listed before"));
+        gather::gather(b, inst, stencils);
+    }
 }
 
 /// Those of a counted loop that does nothing else.
@@ -123,10 +127,7 @@ fn rivals(
             }
             let (step, _) = (one.step?, other.step?);
             match one.address.beyond(&other.address) {
-                // Both lie within one step, so they meet in the same iteration or never.
-                Some(apart)
-                    if whole_iterations
-                        && (apart + one.size).max(other.size - apart).max(one.size) <= step.abs() => {}
+                Some(apart) if whole_iterations && within_one_step(apart, [one.size, other.size], step) => {}
                 Some(_) => return None,
                 None => pairs.extend(
                     Some([array(one), array(other)])

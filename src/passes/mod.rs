@@ -65,14 +65,14 @@ pub fn derive(
     let unneeded = unneeded::stores(&program, &memory, boundary);
     if purpose == Purpose::Final && !options.strict_fp {
         let mut seen = program.clone();
-        unneeded::drop(&mut seen, &unneeded);
+        seen.remove(|site, _| unneeded.contains(&site));
         relax::free_unseen_values(&mut program, seen, boundary);
     }
     let activity = Activity::new(&program, &memory, boundary)?;
     let loops = Loops { program: &program, memory: &memory };
     let (mut program, touched) = linearise::linearise(&program, &activity, boundary, options)?;
     let originals = originals::call_untouched(&mut program, &touched);
-    unneeded::drop(&mut program, &unneeded);
+    program.remove(|site, _| unneeded.contains(&site));
     dead::remove(&mut program);
     if !options.save_everything {
         program.funcs.values_mut().for_each(winner::follow_winners);

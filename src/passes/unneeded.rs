@@ -1,4 +1,4 @@
-//! Drops the primal stores that the caller has said it does not need, where nothing reads them later.
+//! Finds the primal stores that the caller has said it does not need, where nothing reads them later.
 
 use rustc_hash::FxHashSet;
 
@@ -30,13 +30,4 @@ pub fn stores(program: &Program, memory: &Memory, boundary: &Boundary) -> FxHash
         },
     );
     found
-}
-
-/// Removes instructions.
-pub fn drop(program: &mut Program, unneeded: &FxHashSet<(FuncId, Inst)>) {
-    for (id, func) in &mut program.funcs {
-        func.regions
-            .values_mut()
-            .for_each(|region| region.insts.retain(|&inst| !unneeded.contains(&(id, inst))));
-    }
 }

@@ -35,11 +35,8 @@ impl Contest {
         let body = *func[inst].regions.first().filter(|_| func[inst].op.is_loop())?;
         let tangents: Vec<_> =
             func.carried(inst).into_iter().filter(|one| func.is_linear(one.param)).collect();
-        let only_reads = |inner: Inst| match func[inner].op {
-            Op::Load(access) => !access.is_pinned(),
-            ref op => op.is_pure() || matches!(op, Op::If | Op::For | Op::While | Op::Exit { .. }),
-        };
-        if tangents.is_empty() || !func.walk_region(body).into_iter().all(only_reads) {
+        if tangents.is_empty() || !func.walk_region(body).into_iter().all(|inner| func[inner].op.only_reads())
+        {
             return None;
         }
         let scales = Scales::within(func, body, &[]);
@@ -51,13 +48,7 @@ impl Contest {
         for &inner in func[body].insts.iter().rev() {
             if func[inner].results.iter().any(|result| needed.contains(result) && *result != condition) {
                 slice.push(inner);
-                needed.extend(
-                    func[inner]
-                        .args
-                        .iter()
-                        .copied()
-                        .chain(func[inner].regions.iter().flat_map(|&region| func.uses_in(region))),
-                );
+                needed.extend(func.uses_of(inner));
             }
         }
         slice.reverse();

@@ -83,8 +83,7 @@ impl Fusion {
         taken.iter().for_each(|&write| taken_classes.add(&root[write].writes));
         let last_throw = root[Func::BODY].insts.iter().rposition(|&statement| loops.may_throw(statement));
         for (position, &statement) in root[Func::BODY].insts.iter().enumerate() {
-            let within = root[statement].regions.iter().flat_map(|&region| root.walk_region(region));
-            for inst in [statement].into_iter().chain(within) {
+            for inst in root.nest(statement) {
                 let Some([own, later]) = touched.get(&inst) else { continue };
                 let fused = sums(root, inst, &scales, own, later).and_then(|fused| {
                     // A caller that catches the exception must find no part of the gradient.
@@ -120,6 +119,13 @@ impl Fusion {
 
     pub fn has(&self, id: FuncId, inst: Inst) -> bool {
         id == Program::ROOT && self.loops.contains_key(&inst)
+    }
+
+    /// Whether a loop carries only sums, but cannot be reversed until the code after it has run.
+    pub fn is_late_sum(&self, (id, inst): Site) -> bool {
+        use Obstacle::*;
+        id == Program::ROOT
+            && matches!(self.obstacles.get(&inst), Some(UnknownWeight | InputsOverwritten | Throws))
     }
 
     /// The body of the fused loop that a region is in, or is.

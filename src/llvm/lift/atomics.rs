@@ -19,7 +19,7 @@ use crate::refusal::Reason;
 impl Lifter<'_, '_, '_> {
     /// Lifts an `atomicrmw` or a `cmpxchg`.
     pub(super) fn atomic(&mut self, inst: Val) -> Lifted<Values> {
-        let is_update = inst.opcode() == Some(Opcode::LLVMAtomicRMW);
+        let is_update = inst.is(Opcode::LLVMAtomicRMW);
         let update = is_update.then(|| unsafe { LLVMGetAtomicRMWBinOp(inst.0) });
         if matches!(update, Some(LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)) {
             // A counter.

@@ -66,8 +66,7 @@ impl Cfg {
         for &block in &reached {
             successors(block).into_iter().for_each(|next| before.entry(next).or_default().push(block));
         }
-        let returns =
-            reached.iter().copied().filter(|block| block.terminator().opcode() == Some(Opcode::LLVMRet));
+        let returns = reached.iter().copied().filter(|block| block.terminator().is(Opcode::LLVMRet));
         let warm: FxHashSet<_> =
             reach(returns, |block| before.get(&block).cloned().unwrap_or_default()).into_iter().collect();
         Self {
@@ -86,7 +85,7 @@ impl Cfg {
         for inst in blocks.iter().flat_map(|block| block.instructions()) {
             effects.reads_memory |= may_read(inst);
             effects.throws |= throws(inst, 2);
-            if inst.opcode() == Some(Opcode::LLVMPHI) {
+            if inst.is(Opcode::LLVMPHI) {
                 let taken =
                     |source: Block| blocks.contains(&source) || (Some(source) == from && inst.block() == to);
                 live.extend(inst.incoming().filter(|&(_, source)| taken(source)).map(|(value, _)| value));

@@ -75,7 +75,7 @@ impl Shared<'_> {
             ValueKind::LLVMConstantExprValueKind => {
                 let first = found.len();
                 self.find_addresses(value.operand(0), at, found);
-                if value.opcode() == Some(Opcode::LLVMGetElementPtr) {
+                if value.is(Opcode::LLVMGetElementPtr) {
                     let terms = address_terms(module, value).1.into_iter();
                     let addend: i64 = terms
                         .map(|(index, size)| index.and_then(Val::as_int).unwrap_or(1) * size as i64)

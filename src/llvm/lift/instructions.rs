@@ -221,7 +221,7 @@ impl Lifter<'_, '_, '_> {
     /// Emits an operation for an instruction, with its cold edge if it is an `invoke`.
     pub(super) fn may_unwind(&mut self, inst: Val, op: Op, args: &[Value]) -> Lifted<Values> {
         let mut regions = Vec::new();
-        if inst.opcode() == Some(Opcode::LLVMInvoke) {
+        if inst.is(Opcode::LLVMInvoke) {
             let (pad, outer) = (inst.successors().nth(1).expect("an invoke unwinds"), self.b.region);
             self.b.region = self.b.new_region();
             self.exit(Some(inst.block()), pad)?;

@@ -121,7 +121,7 @@ impl Lifter<'_, '_, '_> {
 /// Whether a pointer is a small number in disguise.
 fn is_plain_number(pointer: Val) -> bool {
     pointer == pointer.ty().zero()
-        || (pointer.opcode() == Some(Opcode::LLVMIntToPtr) && pointer.operand(0).as_int().is_some())
+        || (pointer.is(Opcode::LLVMIntToPtr) && pointer.operand(0).as_int().is_some())
 }
 
 /// The text of a string literal.

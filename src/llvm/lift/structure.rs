@@ -160,7 +160,7 @@ impl Lifter<'_, '_, '_> {
 
     fn terminator(&mut self, scope: Scope, block: Block) -> Lifted<Flow> {
         let last = block.terminator();
-        if last.opcode() == Some(Opcode::LLVMRet) {
+        if last.is(Opcode::LLVMRet) {
             let returned = self.all_leaves(last.operands())?.into_iter().enumerate();
             let going = (Slot::Going(None), self.b.bool(true));
             return Ok(returned.map(|(leaf, value)| (Slot::Returned(leaf), value)).chain([going]).collect());
@@ -179,7 +179,7 @@ impl Lifter<'_, '_, '_> {
             }
         }
         // A switch lists its default first, and that is the dearest test.
-        if last.opcode() == Some(Opcode::LLVMSwitch) {
+        if last.is(Opcode::LLVMSwitch) {
             warm.rotate_left(1);
         }
         self.choose(scope, block, &warm)
@@ -198,7 +198,7 @@ impl Lifter<'_, '_, '_> {
     fn taken(&mut self, last: Val, target: Block) -> Lifted<Value> {
         let tested = self.one(last.operand(0))?;
         let first = last.successors().next() == Some(target);
-        if last.opcode() == Some(Opcode::LLVMBr) {
+        if last.is(Opcode::LLVMBr) {
             return Ok(if first { tested } else { self.b.not(tested) });
         }
         // The default is taken unless a case goes elsewhere.

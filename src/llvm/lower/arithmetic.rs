@@ -151,13 +151,8 @@ impl Lowerer<'_, '_> {
         if self.shared.purpose == Purpose::Nested {
             return pseudo::call_pure(&self.emit, pseudo::SCALE, args[0].ty(), args);
         }
-        let zero = args[0].ty().zero();
-        let [a, b] = [0, 1].map(|k| self.compare(Predicate::NE, args[k], zero));
         let product = self.math(Math::Mul, FastMath::DERIVATIVE, args, ty);
-        with_flags(
-            self.emit.select(self.emit.binary(Opcode::LLVMAnd, a, b), product, zero),
-            FastMath::NO_SIGNED_ZEROS,
-        )
+        with_flags(pseudo::unless_zero(&self.emit, [args[0], args[1]], product), FastMath::NO_SIGNED_ZEROS)
     }
 
     pub(super) fn merge(&mut self, ty: Type, lanes: Option<Float>, a: Val, b: Val, loc: Loc) -> Val {

@@ -20,7 +20,7 @@ pub struct ColdCode {
 }
 
 fn is_hint(inst: Val) -> bool {
-    let callee = (inst.opcode() == Some(Opcode::LLVMCall) && inst.ty().is_void()).then(|| inst.callee());
+    let callee = (inst.is(Opcode::LLVMCall) && inst.ty().is_void()).then(|| inst.callee());
     callee.is_some_and(|callee| {
         callee.is_function() && library::lookup(&base_name(callee)) == Some(Known::Hint)
     })
@@ -76,7 +76,7 @@ impl Lowerer<'_, '_> {
 
     /// Starts the current block with the landing pad of another, if that has one.
     fn land(&mut self, block: Block) {
-        if let Some(pad) = block.instructions().find(|inst| inst.opcode() == Some(Opcode::LLVMLandingPad)) {
+        if let Some(pad) = block.instructions().find(|inst| inst.is(Opcode::LLVMLandingPad)) {
             unsafe {
                 LLVMSetPersonalityFn(self.emit.block().function().0, LLVMGetPersonalityFn(block.function().0))
             };
@@ -86,7 +86,7 @@ impl Lowerer<'_, '_> {
 
     fn cold_edge(&mut self, handle: Handle, from: Option<Block>, to: Block) {
         let Cold { warm, .. } = self.shared.bridge.cold(handle);
-        if warm.contains(&to) || to.terminator().opcode() == Some(Opcode::LLVMRet) {
+        if warm.contains(&to) || to.terminator().is(Opcode::LLVMRet) {
             let mut places = from.into_iter().chain([to]).flat_map(Block::instructions).map(Val::location);
             let at = places.find(|at| at.source.is_some()).unwrap_or_else(|| to.terminator().location());
             return self.stop(Fault::CaughtInside, &at);

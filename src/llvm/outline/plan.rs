@@ -105,8 +105,8 @@ impl Plan {
                     last_source = last_source.max(source);
                 }
             }
-            let is_phi = inst.opcode() == Some(Opcode::LLVMPHI);
-            if inst.opcode() == Some(Opcode::LLVMLandingPad) || is_phi && position == start {
+            let is_phi = inst.is(Opcode::LLVMPHI);
+            if inst.is(Opcode::LLVMLandingPad) || is_phi && position == start {
                 break;
             }
             if !is_phi && last_source < position {

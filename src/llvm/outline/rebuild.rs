@@ -127,7 +127,7 @@ impl Rebuilder<'_> {
     }
 
     fn copy(&mut self, inst: Val) {
-        if inst.opcode() == Some(Opcode::LLVMAlloca) && self.is_static(inst) {
+        if inst.is(Opcode::LLVMAlloca) && self.is_static(inst) {
             let entry = Emitter::new(self.emit.module);
             match self.plan.sole_user(inst) {
                 Some(piece) => entry.at_start(self.pieces[piece]),
@@ -223,8 +223,7 @@ impl Rebuilder<'_> {
             (Emitter::new(self.emit.module), self.frame_bytes.next_multiple_of(self.alignment(value).into()));
         self.frame_bytes = offset + emit.module.size_of(value.ty());
         self.slots.insert(value, offset);
-        let is_early =
-            copy.is_argument() || copy.opcode() == Some(Opcode::LLVMAlloca) && self.is_static(value);
+        let is_early = copy.is_argument() || copy.is(Opcode::LLVMAlloca) && self.is_static(value);
         emit.after(if is_early { self.frame } else { copy });
         emit.store(copy, self.slot(&emit, offset)).set_alignment(self.alignment(value));
         offset
@@ -247,6 +246,6 @@ impl Rebuilder<'_> {
 
 /// Whether a value is a constant distance from a pointer that is not, so that it is free to compute again.
 fn is_displacement(value: Val) -> bool {
-    let is_offset = |value: Val| value.opcode() == Some(Opcode::LLVMGetElementPtr);
+    let is_offset = |value: Val| value.is(Opcode::LLVMGetElementPtr);
     is_offset(value) && !is_offset(value.operand(0)) && value.operands().skip(1).all(Val::is_constant)
 }

@@ -15,8 +15,7 @@ pub fn pointee(pointer: Val) -> Option<Type> {
     // A table of rows is indexed. A struct of pointers, such as a container, is not.
     let is_indexed = |(inst, _): &(Val, Ty)| {
         let address = inst.operand(0);
-        address.opcode() == Some(Opcode::LLVMGetElementPtr)
-            && !address.operands().skip(1).all(Val::is_constant)
+        address.is(Opcode::LLVMGetElementPtr) && !address.operands().skip(1).all(Val::is_constant)
     };
     let is_table = accesses.iter().all(is_link) && accesses.iter().any(is_indexed);
     let rows = is_table.then(|| accesses.iter().map(|&(inst, _)| inst).collect())?;
@@ -52,9 +51,8 @@ fn accesses(mut work: Vec<Val>) -> Vec<(Val, Ty)> {
                     found.push((user, user.operand(0).ty()))
                 }
                 // Unoptimised code keeps each variable in a stack slot.
-                Some(Opcode::LLVMStore) if user.operand(1).opcode() == Some(Opcode::LLVMAlloca) => {
-                    let reads =
-                        user.operand(1).users().filter(|read| read.opcode() == Some(Opcode::LLVMLoad));
+                Some(Opcode::LLVMStore) if user.operand(1).is(Opcode::LLVMAlloca) => {
+                    let reads = user.operand(1).users().filter(|read| read.is(Opcode::LLVMLoad));
                     work.extend(reads.filter(|read| read.ty().is_pointer()));
                 }
                 Some(Opcode::LLVMGetElementPtr | Opcode::LLVMPHI | Opcode::LLVMSelect) => work.push(user),

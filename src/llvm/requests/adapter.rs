@@ -65,7 +65,7 @@ impl Adapter {
     pub fn install(self) -> String {
         let (request, arguments) = (self.site.inst, arguments(self.site));
         self.emit.before(request);
-        let call = if request.opcode() == Some(Opcode::LLVMInvoke) {
+        let call = if request.is(Opcode::LLVMInvoke) {
             let edges: Vec<_> = request.successors().collect();
             self.emit.invoke(self.function.value_type(), self.function, &arguments, edges[0], edges[1])
         } else {

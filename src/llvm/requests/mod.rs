@@ -109,7 +109,7 @@ fn remove_declarations(module: Mod) -> Result<(), Refusal> {
         ffi::delete(function);
     }
     for marker in module.variables().filter(|variable| Marker::named(&variable.name()).is_ok()) {
-        for load in marker.users().filter(|user| user.opcode() == Some(Opcode::LLVMLoad)) {
+        for load in marker.users().filter(|user| user.is(Opcode::LLVMLoad)) {
             load.replace_uses(load.ty().zero());
             load.erase();
         }

@@ -25,7 +25,7 @@ pub fn holds_float(module: Mod, param: Val) -> bool {
         return false;
     }
     let bytes = module.size_of(param.ty());
-    let stores = param.users().filter(|user| user.opcode() == Some(Opcode::LLVMStore));
+    let stores = param.users().filter(|user| user.is(Opcode::LLVMStore));
     let mut places = stores.filter_map(|store| place(module, store.operand(1)));
     places.any(|(slot, offset)| fills_float(module, slot, offset, bytes))
         || (marks_scalars(module) && reaches_unknown_code(param))
@@ -58,7 +58,7 @@ fn fills_float(module: Mod, slot: Val, offset: u64, bytes: u64) -> bool {
         slot.users().filter(|user| user.is_call() && user.callee().name().starts_with("llvm.memcpy."));
     let copied_to = copies.filter(|_| is_temporary).map(|copy| copy.operand(0));
     (copied_to.chain([slot]))
-        .filter(|slot| slot.opcode() == Some(Opcode::LLVMAlloca))
+        .filter(|slot| slot.is(Opcode::LLVMAlloca))
         .flat_map(|slot| describe(module, ffi::allocated_type(slot)).scalars)
         .filter(|scalar| scalar.kind == Contents::Floats && scalar.bytes < bytes)
         .any(|scalar| scalar.offset.checked_sub(offset).is_some_and(|within| within < bytes))

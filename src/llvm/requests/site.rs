@@ -157,7 +157,7 @@ impl Site {
     /// away, a hint remains: it marks every scalar argument `noundef`, but no piece of a struct.
     fn second_half(self, index: usize) -> Certainty {
         let (first, second) = (self.inst.operand(index - 1), self.inst.operand(index));
-        let address = |value: Val| (value.opcode() == Some(Opcode::LLVMLoad)).then(|| value.operand(0));
+        let address = |value: Val| (value.is(Opcode::LLVMLoad)).then(|| value.operand(0));
         let is_piece = |index| {
             !["noundef", "byval"].iter().any(|name| self.inst.has_attribute(Slot::Param(index), name))
         };

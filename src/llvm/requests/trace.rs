@@ -76,7 +76,7 @@ fn marker_name(value: Val) -> Option<String> {
     let is_marker = if value.is_variable() {
         value.value_type().is_int() && Marker::is_reserved(&name)
     } else {
-        value.opcode() == Some(Opcode::LLVMAlloca) && Marker::named(&name).is_ok()
+        value.is(Opcode::LLVMAlloca) && Marker::named(&name).is_ok()
     };
     is_marker.then_some(name).or_else(|| ffi::metadata_string(value))
 }
@@ -114,7 +114,7 @@ fn table_entries(address: Val, load: Val) -> Option<impl Iterator<Item = Val>> {
 
 /// The member at `index` of an aggregate that is constant or built by `insertvalue`.
 fn member(mut aggregate: Val, index: u32) -> Option<Val> {
-    while aggregate.opcode() == Some(Opcode::LLVMInsertValue) {
+    while aggregate.is(Opcode::LLVMInsertValue) {
         if ffi::member_index(aggregate)? == index {
             return Some(aggregate.operand(1));
         }
@@ -172,7 +172,7 @@ impl Tracer {
 
     fn load(&mut self, load: Val) -> Option<Vec<Origin>> {
         let address = load.operand(0);
-        if address.opcode() == Some(Opcode::LLVMAlloca) && marker_name(address).is_none() {
+        if address.is(Opcode::LLVMAlloca) && marker_name(address).is_none() {
             return self.read(address, load);
         }
         if let Some(entries) = table_entries(address, load) {
@@ -198,7 +198,7 @@ impl Tracer {
     fn result(&mut self, call: Val) -> Option<Vec<Origin>> {
         let callee = Some(call.callee()).filter(|callee| callee.is_function() && !callee.is_declaration())?;
         let exits = callee.blocks().map(|block| block.terminator());
-        let returned = exits.filter(|exit| exit.opcode() == Some(Opcode::LLVMRet)).flat_map(Val::operands);
+        let returned = exits.filter(|exit| exit.is(Opcode::LLVMRet)).flat_map(Val::operands);
         let mut origins = Vec::new();
         for origin in self.trace_all(returned) {
             match origin {

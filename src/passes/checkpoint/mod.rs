@@ -79,9 +79,5 @@ pub fn prepare(
 
 /// Drops the calls that name a budget, for a derivative without checkpoints.
 pub fn ignore_budgets(program: &mut Program) {
-    for Func { regions, insts, .. } in program.funcs.values_mut() {
-        regions
-            .values_mut()
-            .for_each(|region| region.insts.retain(|&inst| insts[inst].op != Op::Tape(Service::Budget)));
-    }
+    program.remove(|_, data| data.op == Op::Tape(Service::Budget));
 }

@@ -1,4 +1,4 @@
-//! Gives the steps of a simulation a second loop without the tape, for when that would be dropped.
+//! Gives the steps of a loop a second loop without the tape, for when that would be dropped.
 //!
 //! The two loops must reach the same state, so only code without fast-math flags gets one.
 

@@ -42,11 +42,20 @@ pub fn split(program: &mut Program, id: FuncId, inst: Inst, stepped: &Stepped) -
             b.if_else(
                 is_over,
                 |_| ended,
-                |b| in_steps(b, step, [HEAD, stepped.sheds.into()], so_far.done, &so_far.carried, &captured),
+                |b| {
+                    in_steps(
+                        b,
+                        step,
+                        [HEAD, stepped.is_cheap.into()],
+                        so_far.done,
+                        &so_far.carried,
+                        &captured,
+                    )
+                },
             )
             .to_vec()
         }
-        None => in_steps(&mut b, step, [1, stepped.sheds.into()], start, &initial, &captured),
+        None => in_steps(&mut b, step, [1, stepped.is_cheap.into()], start, &initial, &captured),
     };
     b.keep_all(rest);
     // The choices that have been made name the loop's results, so those keep their ids.

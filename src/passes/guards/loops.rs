@@ -8,11 +8,10 @@ use crate::ir::*;
 /// Whether a loop has guards, changes nothing, and would show in its results any NaN that they prevent.
 pub fn can_run_twice(func: &Func, inst: Inst) -> bool {
     let insts = func.walk_region(func[inst].regions[0]);
-    let is_harmless = |&inner: &Inst| match func[inner].op {
-        Op::Load(access) => !access.is_pinned(),
-        Op::If | Op::For | Op::While | Op::Exit { .. } => true,
+    let is_harmless = |&inner: &Inst| match &func[inner].op {
+        op if func[inner].linear && op.is_pure() => keeps_nan(op),
         // A product of an inner derivative's may choose a branch.
-        ref op => op.is_pure() && if func[inner].linear { keeps_nan(op) } else { !is_guarded(func, inner) },
+        op => op.only_reads() && !is_guarded(func, inner),
     };
     let shows_nan = |&result: &Value| !func.is_linear(result) || func.ty(result).is_float();
     insts.iter().all(is_harmless)

@@ -2,8 +2,8 @@
 //!
 //! The two differ only where the product is NaN. So scalar code multiplies plainly, tests what it
 //! is about to pass on, and computes it again with care on finding a NaN. So does a loop that writes
-//! nothing, as a whole. Any other that may be vectorised must not branch: it keeps its masks, unless a factor is the same in every iteration
-//! and a test before the loop shows that to be finite and other than zero.
+//! nothing, as a whole. Any other that may be vectorised must not branch: it keeps its masks, unless
+//! a test before the loop shows a fixed factor to be finite and other than zero.
 
 mod loads;
 mod loops;

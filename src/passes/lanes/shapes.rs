@@ -39,10 +39,9 @@ impl Shapes {
         let body = func[inst].regions[0];
         let insts = func.walk_region(body);
         let is_harmless = |&inner: &Inst| match func[inner].op {
-            Op::Load(access) => !access.is_pinned(),
             Op::Exit { throws, .. } => !throws,
-            Op::If | Op::For | Op::While => true,
-            ref op => op.is_pure() && func[inner].regions.is_empty(),
+            Op::Opaque { .. } if !func[inner].regions.is_empty() => false,
+            ref op => op.only_reads(),
         };
         let types = || {
             insts
@@ -78,8 +77,7 @@ impl Shapes {
                 && !matches!(func[inner].op, Op::Math(math, _) if math.is_routine())
         };
         this.is_pure_chain = !inner.is_empty() && inner.iter().all(is_arithmetic);
-        let leaves =
-            |&inner: &Inst| nested(func, inner).any(|inner| matches!(func[inner].op, Op::Exit { .. }));
+        let leaves = |&inner: &Inst| func.nest(inner).any(|inner| matches!(func[inner].op, Op::Exit { .. }));
         (!this.serial.iter().any(leaves) && !insts.iter().any(|&inner| this.picks_among_loops(func, inner)))
             .then_some(this)
     }
@@ -115,16 +113,16 @@ impl Shapes {
     fn order(&mut self, func: &Func, inst: Inst) {
         let (body, sums, scales) =
             (func[inst].regions[0], plain_sums(func, inst), Scales::within(func, func[inst].regions[0], &[]));
-        let may_reorder = |&addition: &Inst| matches!(func[addition].op, Op::Math(_, flags) if flags.contains(FastMath::REASSOC));
+        let may_reorder = |&addition: &Inst| match func[addition].op {
+            Op::Math(_, flags) => flags.contains(FastMath::REASSOC),
+            _ => false,
+        };
         let slice = |params: &mut dyn Iterator<Item = Value>| {
             let mut reached = FxHashSet::from_iter(params);
             let mut depends = |&inner: &Inst| {
-                let mut uses = func[inner]
-                    .args
-                    .iter()
-                    .copied()
-                    .chain(func[inner].regions.iter().flat_map(|&region| func.uses_in(region)));
-                uses.any(|value| reached.contains(&value)) && (reached.extend(&func[inner].results), true).1
+                let depends = func.uses_of(inner).any(|value| reached.contains(&value));
+                reached.extend(func[inner].results.iter().filter(|_| depends));
+                depends
             };
             FxHashSet::from_iter(func[body].insts.iter().copied().filter(|inner| depends(inner)))
         };
@@ -139,7 +137,7 @@ impl Shapes {
             self.serial = slice(&mut self.ordered.iter().copied());
             let is_scalar = |&inner: &Inst| {
                 self.serial.contains(&inner)
-                    || nested(func, inner).any(|inner| self.manner(func, inner) == Manner::Apart)
+                    || func.nest(inner).any(|inner| self.manner(func, inner) == Manner::Apart)
             };
             let mut sums = carried.iter().map(|one| one.param).filter(|param| !self.ordered.contains(param));
             let Some(param) = sums.find(|&param| slice(&mut [param].into_iter()).iter().any(is_scalar))
@@ -154,7 +152,7 @@ impl Shapes {
     fn picks_among_loops(&self, func: &Func, inst: Inst) -> bool {
         let data = &func[inst];
         let from_loop = |&arg: &Value| {
-            func.producer(arg).is_some_and(|made| nested(func, made).any(|inner| func[inner].op.is_loop()))
+            func.producer(arg).is_some_and(|made| func.nest(made).any(|inner| func[inner].op.is_loop()))
         };
         data.linear
             && data.op == Op::Select
@@ -194,9 +192,4 @@ impl Shapes {
             ref op => op.is_speculable(),
         })
     }
-}
-
-/// An instruction, and all in its regions.
-fn nested(func: &Func, inst: Inst) -> impl Iterator<Item = Inst> {
-    [inst].into_iter().chain(func[inst].regions.iter().flat_map(|&region| func.walk_region(region)))
 }

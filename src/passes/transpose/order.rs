@@ -1,6 +1,6 @@
 //! Finds the innermost loops whose reverse may run upwards, which vectorises without shuffles.
 
-use crate::analysis::affine::Affine;
+use crate::analysis::affine::{Affine, within_one_step};
 use crate::analysis::sums::plain_sums;
 use crate::ir::*;
 
@@ -40,10 +40,7 @@ pub fn is_free(func: &Func, inst: Inst) -> bool {
                     (&a.op, &b.op),
                     (Op::Load(_), Op::Load(_)) | (Op::Accumulate(..), Op::Accumulate(..))
                 );
-                // Both lie within one step, so they meet in the same iteration or never.
-                let within_step = |(apart, step): (i64, i64)| {
-                    (apart + a_size).max(b_size - apart).max(*a_size) <= step.abs()
-                };
+                let within_step = |(apart, step)| within_one_step(apart, [*a_size, *b_size], step);
                 commute
                     || a_address.beyond(b_address).zip(a_address.step(func, body)).is_some_and(within_step)
             })

@@ -220,10 +220,7 @@ impl<'a, 'f> Reverse<'a, 'f> {
             }
         });
         let (condition, negated) = gates.next()?.filter(|&first| gates.all(|other| other == Some(first)))?;
-        let inside: Vec<_> = [inst]
-            .into_iter()
-            .chain(data.regions.iter().flat_map(|&region| source.walk_region(region)))
-            .collect();
+        let inside: Vec<_> = source.nest(inst).collect();
         let has_own_adjoints = |&inner: &Inst| {
             matches!(source[inner].op, Op::Call { .. })
                 || (source[inner].linear && source[inner].results.is_empty())

@@ -100,13 +100,12 @@ impl<'a> Candidate<'a> {
     }
 
     /// Whether a copy of it without a tape reaches the same state, and is worth compiling.
-    pub fn sheds(&self) -> bool {
+    pub fn can_shed(&self) -> bool {
         const LONG: usize = 1_500;
         let (source, ours) = (self.loops.program, FastMath::REASSOC | FastMath::VECTOR);
         let is_exact = |site: Site| !matches!(source[site].op, Op::Math(_, flags) if !ours.contains(flags));
         self.inside.len() <= LONG
             && !self.insts().any(|data| matches!(data.op, Op::Call { .. }))
             && source.insts_under(self.id, self.inst).all(is_exact)
-            && self.evolves()
     }
 }

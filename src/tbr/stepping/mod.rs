@@ -1,6 +1,7 @@
 //! Chooses the loops that run in steps, whose tape may be dropped and made again by a replay.
 //!
-//! They are the outermost loops whose tape can outgrow the data, and those that name a budget.
+//! They are the outermost loops whose tape can outgrow the data, the sums that could not be fused, and
+//! the loops that name a budget.
 
 mod candidate;
 mod replay;
@@ -49,6 +50,8 @@ pub struct Stepped {
     pub has_head: bool,
     /// Whether a step whose tape is dropped may run a copy of the loop that makes none.
     pub sheds: bool,
+    /// Whether a replay costs so little that only the tape which stays in the cache is kept.
+    pub is_cheap: bool,
 }
 
 struct Chooser<'a> {
@@ -144,9 +147,10 @@ impl Chooser<'_> {
         if is_short || (!is_named && candidate.insts().any(|data| data.op == Op::Tape(Service::Budget))) {
             return self.region(candidate.id, candidate.body());
         }
+        let is_sum = self.plan.fusion.is_late_sum(site) && !candidate.evolves();
         let may_be_long = || match self.is_in_fused {
             true => !is_innermost && candidate.evolves(),
-            false => self.has_budget || candidate.can_outgrow_data(),
+            false => self.has_budget || is_sum || candidate.can_outgrow_data(),
         };
         if !candidate.has_tape(self.plan) || !(is_forced || may_be_long()) {
             return;
@@ -165,8 +169,9 @@ impl Chooser<'_> {
             Ok(Replay { state, blocks, noted, pooled }) => {
                 let whole = blocks.iter().flat_map(|&block| func[block].writes.classes()).collect();
                 let blocks = blocks.into_iter().map(|block| func[block].results[0]).collect();
-                let stepped =
-                    Stepped { blocks, whole, has_head: is_innermost && !is_forced, sheds: candidate.sheds() };
+                let sheds = candidate.can_shed() && (is_sum || candidate.evolves());
+                let has_head = is_innermost && !is_forced;
+                let stepped = Stepped { blocks, whole, has_head, sheds, is_cheap: sheds || is_sum };
                 self.chosen.loops.insert(site, stepped);
                 self.chosen.state.add(&state);
                 self.chosen.noted.add(&noted);

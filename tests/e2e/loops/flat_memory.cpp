@@ -23,6 +23,17 @@ static double sum_of_items(double *x, int n) {
   return sum / n;
 }
 
+// The adjoint of these sums is known only after their loops.
+static double root_of_items(double *x, int n) { return std::sqrt(1 + std::pow(sum_of_items(x, n), 2)); }
+
+static const std::vector<char> data(4000000, 1);
+
+static double log_of_terms(double *x, int n) {
+  double sum = 0;
+  for (int i = 0; i < 20 * n; i++) sum += std::exp(x[0] * data[i]) * std::sin(x[1] + 1e-7 * i);
+  return std::log(1 + sum * sum / n / n);
+}
+
 static double budget_of_a_loop(double *x, int n) {
   for (int step = 0; step < n; step++) llgrad_tape_budget(2 << 20), advance(x);
   return x[0];
@@ -49,6 +60,10 @@ static double sum_of_simulations(double *x, int n) {
 int main() {
   long before = peak_megabytes();
   CHECK_LOOPS(sum_of_items, 200000);
+  CHECK(peak_megabytes() - before < 25, true);
+  CHECK_LOOPS(root_of_items, 200000);
+  CHECK(peak_megabytes() - before < 25, true);
+  CHECK_LOOPS(log_of_terms, 200000);
   CHECK(peak_megabytes() - before < 25, true);
   CHECK_LOOPS(budget_of_a_loop, 200000);
   CHECK(peak_megabytes() - before < 25, true);
