@@ -5,7 +5,7 @@ use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use llvm_sys::ir_reader::LLVMParseIRInContext2;
 
 use super::Lowerer;
-use crate::ir::Region;
+use crate::ir::{Func, Op, Region};
 use crate::llvm::raw::{Mod, NO_NAME, Opcode, Val};
 
 /// Metadata for accesses that do not meet those of other iterations. The C API cannot build an empty
@@ -43,11 +43,26 @@ fn loop_id(module: Mod, hints: &[(&str, Option<Val>)]) -> Val {
     }
 }
 
+/// Whether a region runs only where a likely condition fails.
+fn is_fallback(func: &Func, region: Region) -> bool {
+    func.ancestors(region).any(|side| {
+        func[side].owner.map(|owner| &func[owner]).is_some_and(|owner| {
+            owner.op == Op::If
+                && owner.regions[1] == side
+                && matches!(func.made_by(owner.args[0]), Some((Op::Likely, _)))
+        })
+    })
+}
+
 impl Lowerer<'_, '_> {
     /// Marks the branch that ends an iteration.
     pub(super) fn hint_loop(&mut self, branch: Val, body: Region) {
         let (module, mut hints) = (self.shared.module, Vec::new());
-        hints.extend(self.shared.is_large.then_some(("llvm.loop.unroll.runtime.disable", None)));
+        if self.shared.is_large {
+            let one = Some(module.int(32).const_int(1));
+            hints.push(("llvm.loop.unroll.runtime.disable", None));
+            hints.extend(is_fallback(self.func, body).then_some(("llvm.loop.vectorize.width", one)));
+        }
         if self.func[body].is_parallel {
             let group = *self.shared.access_group.get_or_insert_with(|| access_group(module));
             // Such a loop has no branch, so all its accesses are in this block.
