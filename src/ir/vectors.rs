@@ -41,6 +41,23 @@ impl Builder<'_> {
         self.sum_of_lanes(sum)
     }
 
+    /// Gives each lane that a mask leaves out the primal values of one lane that it holds.
+    pub fn fill_idle_lanes(&mut self, mut mask: Value, mut vectors: Vec<Value>) -> Vec<Value> {
+        let lanes = self.ty(mask).lanes.expect("a vector");
+        for distance in (0..lanes.ilog2()).map(|doublings| 1 << doublings) {
+            let partners = |b: &mut Self, vector| b.picked(vector, (0..lanes).map(|lane| lane ^ distance));
+            for vector in &mut vectors {
+                if !self.is_linear(*vector) {
+                    let others = partners(self, *vector);
+                    *vector = self.select(mask, *vector, others);
+                }
+            }
+            let others = partners(self, mask);
+            mask = self.wrapping(IntOp::Or, mask, others);
+        }
+        vectors
+    }
+
     /// Whether a condition holds in any lane.
     pub fn any(&mut self, mask: Value) -> Value {
         let bits = Type::int(self.ty(mask).bits());

@@ -58,9 +58,11 @@ pub fn test_before(b: &mut Builder, inst: Inst) {
     let mut tests = Vec::new();
     for factor in factors {
         let factor = as_primal(b, factor);
-        let (size, ty) = (b.math(Math::Abs, &[factor]), b.ty(factor));
-        let (zero, infinity) = (b.zero(ty), b.float(ty, f64::INFINITY));
-        tests.extend([b.compare(Predicate::GT, size, zero), b.compare(Predicate::LT, size, infinity)]);
+        // It is NaN unless the factor is finite. Of two comparisons LLVM would make a slow test of bits.
+        let (ty, zero) = (b.ty(factor), b.zero_like(factor));
+        let nothing = b.value(Op::Math(Math::Mul, FastMath::empty()), &[factor, zero], ty);
+        let same = b.value(Op::Math(Math::Add, FastMath::empty()), &[factor, nothing], ty);
+        tests.push(b.compare(Predicate { unordered: false, ..Predicate::NE }, same, zero));
     }
     let ordinary = b.all(tests);
     b.version(inst, ordinary, |b, copy| {

@@ -118,8 +118,10 @@ impl Widener<'_, '_> {
                 return self.inline(data.regions[k], &data.results);
             }
             let own = if k == 0 { mask } else { self.b.not(mask) };
-            let (any, sides) =
-                (self.b.any(own), [self.side(data.regions[k], &data.results), self.b.new_region()]);
+            let (any, sides) = (self.b.any(own), [self.b.new_region(), self.b.new_region()]);
+            self.b[sides[0]].yields = self.within(sides[0], |this| {
+                this.imitating(data.regions[k], own, |this| this.inline(data.regions[k], &data.results))
+            });
             self.b[sides[1]].yields =
                 self.b[sides[0]].yields.clone().into_iter().map(|value| self.b.zero_like(value)).collect();
             self.b.control(Op::If, &[any], &sides).to_vec()

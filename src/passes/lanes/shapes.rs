@@ -163,10 +163,7 @@ impl Shapes {
     pub fn manner(&self, func: &Func, inst: Inst) -> Manner {
         let data = &func[inst];
         match data.op {
-            Op::If
-                if self.varies(data.args[0])
-                    && data.regions.iter().all(|&side| self.can_blend(func, side, true)) =>
-            {
+            Op::If if self.varies(data.args[0]) && data.regions.iter().all(|&side| can_blend(func, side)) => {
                 Manner::Blended
             }
             Op::If | Op::For if self.varies(data.args[0]) => Manner::Apart,
@@ -181,15 +178,14 @@ impl Shapes {
         }
     }
 
-    /// Whether a side can run in lanes that did not take it. Some lane has, if it `may_load`.
-    fn can_blend(&self, func: &Func, side: Region, may_load: bool) -> bool {
-        func[side].insts.iter().map(|&inst| &func[inst]).all(|data| match data.op {
-            Op::Load(_) => may_load && !self.varies(data.args[0]),
-            Op::If => data
-                .regions
-                .iter()
-                .all(|&inner| self.can_blend(func, inner, may_load && !self.varies(data.args[0]))),
-            ref op => op.is_speculable(),
-        })
+    /// Whether a side loads from an address that a lane which did not take it may not use.
+    pub fn gathers(&self, func: &Func, side: Region) -> bool {
+        let has_loads = |inst| func.nest(inst).any(|inner| matches!(func[inner].op, Op::Load(_)));
+        func.walk_region(side).into_iter().any(|inst| has_loads(inst) && self.varies(func[inst].args[0]))
     }
+}
+
+fn can_blend(func: &Func, side: Region) -> bool {
+    let mut ops = func.walk_region(side).into_iter().map(|inst| &func[inst].op);
+    ops.all(|op| op.is_speculable() || matches!(op, Op::Load(_) | Op::If))
 }

@@ -2,6 +2,7 @@
 //!
 //! A value is computed in the form that is asked for, when it first is, in the copy of its own region.
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::shapes::Shapes;
@@ -20,16 +21,45 @@ pub struct Widener<'a, 'f> {
     pub vectors: FxHashMap<Value, Value>,
     /// A value that does not vary has lane 0 alone.
     pub lanes: FxHashMap<(Value, u32), Value>,
+    /// The values in which idle lanes imitate a busy one, and where their forms go.
+    imitated: FxHashMap<Value, Region>,
 }
 
 impl<'a, 'f> Widener<'a, 'f> {
     pub fn new(b: &'a mut Builder<'f>, shapes: &'a Shapes, width: u32) -> Self {
-        let (outside, (targets, vectors, lanes, index)) = (b.region, Default::default());
-        Self { b, shapes, width, outside, index, targets, vectors, lanes }
+        let (outside, (targets, vectors, lanes, index, imitated)) = (b.region, Default::default());
+        Self { b, shapes, width, outside, index, targets, vectors, lanes, imitated }
     }
 
     fn target(&self, value: Value) -> Option<Region> {
-        self.targets.get(&self.b.home(value)?).copied()
+        self.imitated.get(&value).or(self.targets.get(&self.b.home(value)?)).copied()
+    }
+
+    fn maker(&self, value: Value) -> Option<Inst> {
+        self.b.producer(value).filter(|_| !self.imitated.contains_key(&value))
+    }
+
+    /// Builds a side that some lane takes. If it gathers, the other lanes enter it with such a lane's
+    /// values, so that they load what it loads.
+    pub fn imitating<T>(&mut self, side: Region, mask: Value, build: impl FnOnce(&mut Self) -> T) -> T {
+        if !self.shapes.gathers(self.b, side) {
+            return build(self);
+        }
+        let is_input = |&value: &Value| self.shapes.varies(value) && !self.b.is_inside(value, side);
+        let inputs: IndexSet<_> = self.b.uses_in(side).filter(is_input).collect();
+        let originals: Vec<_> = inputs.iter().map(|&value| self.vector(value)).collect();
+        let outside = (self.vectors.clone(), self.lanes.clone(), self.imitated.clone());
+        let idle = self.b.not(mask);
+        let any_idle = self.b.any(idle);
+        let all_busy = self.b.not(any_idle);
+        let (all_busy, same) = (self.b.likely(all_busy), originals.clone());
+        let filled = self.b.if_else(all_busy, |_| same, |b| b.fill_idle_lanes(mask, originals));
+        self.vectors.extend(inputs.iter().copied().zip(filled));
+        self.imitated.extend(inputs.iter().map(|&value| (value, self.b.region)));
+        self.lanes.retain(|(value, _), _| !inputs.contains(value));
+        let built = build(self);
+        (self.vectors, self.lanes, self.imitated) = outside;
+        built
     }
 
     pub fn within<T>(&mut self, region: Region, build: impl FnOnce(&mut Self) -> T) -> T {
@@ -55,7 +85,7 @@ impl<'a, 'f> Widener<'a, 'f> {
             Op::Math(..) => data.args.iter().all(|&arg| self.b.ty(arg).is_float()),
             Op::Int(..) => data.op.is_speculable(),
             Op::Scale | Op::Select | Op::Freeze | Op::Compare(_) | Op::Cast(_) => no_pointers,
-            Op::Load(_) => {
+            Op::Load(_) if self.imitated.is_empty() => {
                 let (address, ty) = (Affine::of(self.b, data.args[0]), self.b.ty(data.results[0]));
                 let steps = |(&term, &factor): (&Value, &i64)| match Some(term) == self.index {
                     true => factor as u64 == ty.size(),
@@ -78,7 +108,7 @@ impl<'a, 'f> Widener<'a, 'f> {
         if let Some(&known) = self.vectors.get(&value) {
             return known;
         }
-        let maker = self.b.producer(value).filter(|&inst| self.widens(&self.b[inst]));
+        let maker = self.maker(value).filter(|&inst| self.widens(&self.b[inst]));
         let vector = self.within(self.target(value).unwrap_or(self.outside), |this| match maker {
             _ if !this.shapes.varies(value) => {
                 let scalar = this.lane(value, 0);
@@ -126,7 +156,7 @@ impl<'a, 'f> Widener<'a, 'f> {
                 && (this.b.ty(value).is_float() || from_floats);
             data.regions.is_empty() && !is_vector
         };
-        self.within(target, |this| match this.b.producer(value) {
+        self.within(target, |this| match this.maker(value) {
             Some(inst) if is_scalar(this, &this.b[inst]) => this.copy(inst, lane),
             _ => {
                 let vector = this.vector(value);

@@ -45,6 +45,20 @@ static double searches(double *x, int n) {
   return sum;
 }
 
+// The lanes that fail either test have an index far outside the array.
+static double guarded_gathers(double *x, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    double at = x[i] > 0.45 && x[i] < 0.8 ? 40 * x[i] : 1e12 * (x[i] - 0.6), term = x[i];
+    if (at >= 0 && at < 47) {
+      long k = at;
+      term *= (at - k) * x[k + 1] + (k + 1 - at) * x[k] + x[i + 3];
+    }
+    sum += log1p(term * term) / (1 + x[i]);
+  }
+  return sum;
+}
+
 static double uneven_iterations(double *x, int n) {
   double sum = 0;
   for (int i = 0; i < n; i++) {
@@ -71,6 +85,7 @@ int main() {
     CHECK_LOOPS(chains, count);
     CHECK_LOOPS(unselected_nan, count);
     CHECK_LOOPS(load_that_no_lane_makes, count);
+    CHECK_LOOPS(guarded_gathers, count);
     CHECK_LOOPS(searches, count);
     CHECK_LOOPS(uneven_iterations, count);
 
