@@ -14,6 +14,7 @@ const SOURCES: &[(&str, &[&str])] = &[
     ("support.c", &[]),
     ("checkpoints.c", &[]),
     ("nested.c", &[]),
+    ("cuda/register.c", &[]),
     ("models/memory.c", &[]),
     ("models/callbacks.c", &["-fexceptions"]),
     ("models/libm.c", QUAD),

@@ -16,6 +16,8 @@ LIBRARIES = REPOSITORY / "tests" / "libraries"
 REQUESTS = REPOSITORY / "tests" / "common" / "subject"
 SUFFIXES = (".cpp", ".f90", ".rs")
 GOAL = 3
+# Other work on the machine only ever adds time, so each figure is the least of some rounds.
+ROUNDS = 3
 # The flags that docs/cli.md gives for flang.
 FORTRAN_FLAGS = ("-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops")
 
@@ -109,21 +111,22 @@ class Stopwatch:
 
 
 def report(selected: list[Path]) -> int:
-    """Prints a row as each program is done. Gives 1 if llgrad failed to build any."""
+    """Prints a row as each program is done. Gives 1 if any failed to build."""
     failed = False
     with tempfile.TemporaryDirectory() as scratch:
         stopwatch = Stopwatch(Path(scratch))
         print(f"CPU seconds, and the ratio to the plain build; * marks a ratio of {GOAL} or more")
         print(f"{'program':24}{'plain':>7}", *(f"{title:>15} " for title in COLUMNS))
         for source in selected:
-            plain = stopwatch.seconds(source, ())
             try:
-                cells = [
-                    cell(stopwatch.seconds(source, modes), plain) for modes in COLUMNS.values()
-                ]
+                builds = [(), *COLUMNS.values()]
+                rounds = [[stopwatch.seconds(source, m) for m in builds] for _ in range(ROUNDS)]
             except Failure as failure:
                 print(f"{source.stem}: {failure}", file=sys.stderr)
-                cells, failed = [f"{'failed':>15}"], True
+                failed = True
+                continue
+            plain, *others = map(min, zip(*rounds, strict=True))
+            cells = [cell(seconds, plain) for seconds in others]
             print(f"{source.stem:24}{plain:7.1f}", *cells, flush=True)
     return int(failed)
 

@@ -68,8 +68,12 @@ pub fn is_library_symbol(symbol: &str) -> bool {
     name.is_some_and(|name| NAMESPACES.iter().any(|namespace| name.starts_with(namespace)))
 }
 
+/// What tells a symbol of the device from the host's of the same name.
+pub const DEVICE_SUFFIX: &str = ".device";
+
 /// The name that a user wrote, for a C++ or Rust symbol.
 pub fn demangle(symbol: &str) -> String {
+    let symbol = &symbol.replace(DEVICE_SUFFIX, "");
     if let Ok(name) = rustc_demangle::try_demangle(symbol) {
         return format!("{name:#}");
     }

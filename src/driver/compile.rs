@@ -6,8 +6,9 @@
 use std::path::Path;
 
 use anyhow::Result;
+use inkwell::context::Context;
 use inkwell::module::Module;
-use llgrad::llvm::{self, file, gaps, requests};
+use llgrad::llvm::{self, cuda, file, gaps, requests};
 use llgrad::options::Options;
 use llgrad::refusal::Refusal;
 
@@ -32,6 +33,8 @@ pub struct Compilation<'a> {
     language: &'a str,
     input: &'a str,
     output: &'a str,
+    /// For CUDA: the compilations of the same file for each GPU, the oldest first.
+    device: Vec<Self>,
 }
 
 impl<'a> Compilation<'a> {
@@ -44,7 +47,11 @@ impl<'a> Compilation<'a> {
         let [_, output] = take(&mut flags, |flag| flag == "-o")?;
         let [action] = take(&mut flags, |flag| ACTIONS.contains(&flag))?;
         let flags = flags.into_iter().map(String::from).collect();
-        Some(Self { program: &job.program, flags, action, language, input, output })
+        Some(Self { program: &job.program, flags, action, language, input, output, device: Vec::new() })
+    }
+
+    pub fn with_device(self, device: Vec<Self>) -> Self {
+        Self { device, ..self }
     }
 
     /// IR would keep the lines that are tracked, so there they are tracked only to place a refusal.
@@ -65,30 +72,68 @@ impl<'a> Compilation<'a> {
     }
 
     fn run_with(&self, front_end: &[&str], build: &Build) -> Result<()> {
-        let raw = build.scratch.path("raw.bc");
-        self.step(&[&RAW_BITCODE, front_end].concat(), self.language, self.input, &raw, build)?;
-
-        let (context, bitcode) = (file::context(), std::fs::read(&raw)?);
-        let module = file::parse(&context, &bitcode, self.input)?;
-        let carries_unit = self.carries_unit(&module);
+        let (raw, context) = (build.scratch.path("raw.bc"), file::context());
+        let (module, bitcode) = self.front_end(front_end, &raw, &context, build)?;
+        let (carries_unit, gpus) = (self.carries_unit(&module), self.gpus());
         let stored_functions = gaps::stored_functions(&module);
         let mut needs = Needs::default();
-        if requests::present(&module) {
+        if carries_unit && !cuda::undefined(&module).is_empty() {
+            needs.pending = true;
+        } else if requests::present(&module) {
             needs = self.resolve(&module, carries_unit, build)?;
             if !needs.pending {
                 std::fs::write(&raw, file::bitcode(&module))?;
             }
+        }
+        if cuda::is_unified(&module) {
+            super::cuda::finish(&module, if needs.pending { &[] } else { &gpus }, build)?;
+            std::fs::write(&raw, file::bitcode(&module))?;
         }
 
         // The link replaces a pending unit's code, so that gets no effort.
         let effort = if needs.pending { &["-O0", "-w"][..] } else { &[] };
         self.step(&[&[self.action], effort].concat(), "ir", &raw, self.output, build)?;
         if carries_unit {
-            let recipe =
-                Recipe { needs, stored_functions, flags: self.flags.clone(), options: build.options.clone() };
+            let (flags, options) = (self.flags.clone(), build.options.clone());
+            let recipe = Recipe { needs, stored_functions, flags, options, gpus };
             Unit { recipe, bitcode: &bitcode }.embed(self.output, build)?;
         }
         Ok(())
+    }
+
+    /// Gives the module as it was written, and its bitcode. That of a CUDA file has both halves.
+    fn front_end<'c>(
+        &self,
+        flags: &[&str],
+        raw: &str,
+        context: &'c Context,
+        build: &Build,
+    ) -> Result<(Module<'c>, Vec<u8>)> {
+        let device = self.device.first().map(|job| job.front_end(flags, raw, context, build)).transpose()?;
+        if let Some(binary) = self.value_of(super::cuda::BINARY).filter(|_| device.is_some()) {
+            std::fs::write(binary, "-")?;
+        }
+        let mut own = Self { flags: self.flags.clone(), device: Vec::new(), ..*self };
+        // libdevice's bodies are tricks on bits, so it is linked after the derivatives are made.
+        if own.flags.iter().any(|flag| flag == super::cuda::IS_DEVICE) {
+            let at = own.flags.iter().position(|flag| flag == "-mlink-builtin-bitcode");
+            at.into_iter().for_each(|at| drop(own.flags.drain(at..at + 2)));
+        }
+        own.step(&[&RAW_BITCODE, flags].concat(), self.language, self.input, raw, build)?;
+        let bitcode = std::fs::read(raw)?;
+        let module = file::parse(context, &bitcode, self.input)?;
+        let Some((device, _)) = device else { return Ok((module, bitcode)) };
+        cuda::unify(&module, device)?;
+        let bitcode = file::bitcode(&module);
+        Ok((module, bitcode))
+    }
+
+    fn value_of(&self, flag: &str) -> Option<&str> {
+        self.flags.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1].as_str())
+    }
+
+    fn gpus(&self) -> Vec<String> {
+        self.device.iter().filter_map(|job| job.value_of("-target-cpu")).map(String::from).collect()
     }
 
     /// Defines the derivatives, unless they `can_wait` for a link that may bring what they lack.

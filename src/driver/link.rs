@@ -29,6 +29,9 @@ pub fn run(job: &Job, build: &Build) -> Result<()> {
     if units.values().any(|unit| unit.recipe.needs.any()) {
         job.args = resolve(&job.args, &inputs, &units, build)?;
     }
+    if units.values().any(|unit| !unit.recipe.gpus.is_empty()) && !job.has("-r") {
+        job.args.extend(super::cuda::libraries()?);
+    }
     // Derivatives call routines that their primal did not, wherever the user put `-lm`.
     if !["-r", "-nostdlib", "-nodefaultlibs"].iter().any(|flag| job.has(flag)) {
         job.args.extend(["--push-state", "--as-needed", "-lm", "--pop-state"].map(String::from));

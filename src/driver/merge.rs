@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llgrad::llvm::gaps::{self, Signatures};
-use llgrad::llvm::{self, file, requests};
+use llgrad::llvm::{self, cuda, file, requests};
 use llgrad::options::Options;
 
 use super::inputs::Selection;
@@ -67,7 +67,8 @@ impl<'a> Group<'a> {
             let units: Vec<_> = self.members.iter().map(|index| &self.units[index]).collect();
             let Some(module) = merge(&context, &units)? else { return Ok(None) };
             let requests = requests::collect(&module)?;
-            self.add_definers(gaps::missing_bodies(&module, &requests).iter().map(String::as_str));
+            let missing = [gaps::missing_bodies(&module, &requests), cuda::undefined(&module)].concat();
+            self.add_definers(missing.iter().map(String::as_str));
             if self.members.len() > units.len() {
                 continue;
             }
@@ -79,6 +80,9 @@ impl<'a> Group<'a> {
             }
             if self.members.len() == units.len() {
                 attempt.outcome?;
+                if let Some(unit) = units.iter().find(|unit| !unit.recipe.gpus.is_empty()) {
+                    super::cuda::finish(&module, &unit.recipe.gpus, build)?;
+                }
                 let (members, recipe) = (self.members.clone(), &leader(&units).recipe);
                 return Ok(Some(Merged { members, bitcode: file::bitcode(&module), recipe }));
             }

@@ -29,6 +29,9 @@ pub struct Recipe {
     /// For `clang -cc1`, without action, input and output.
     pub flags: Vec<String>,
     pub options: Options,
+    /// The architectures of its device code, the oldest first.
+    #[serde(default)]
+    pub gpus: Vec<String>,
 }
 
 /// What the requests of a unit ask of the link.

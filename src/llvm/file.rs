@@ -59,14 +59,22 @@ pub fn context() -> Context {
 
 /// Reads bitcode or textual IR, without verifying it. `name` is for messages.
 pub fn parse<'c>(context: &'c Context, bytes: &[u8], name: &str) -> Result<Module<'c>, Error> {
+    parse_in(context.raw(), bytes, name)
+}
+
+/// The same, in the context of another module.
+pub fn parse_beside<'c>(other: &Module<'c>, bytes: &[u8], name: &str) -> Result<Module<'c>, Error> {
+    parse_in(other.get_context().raw(), bytes, name)
+}
+
+fn parse_in<'c>(context: LLVMContextRef, bytes: &[u8], name: &str) -> Result<Module<'c>, Error> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let (mut module, mut error) = (null_mut(), null_mut());
     unsafe {
         let name = c_string(name);
         let buffer =
             LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), name.as_ptr());
-        let failed =
-            llvm_sys::ir_reader::LLVMParseIRInContext2(context.raw(), buffer, &mut module, &mut error);
+        let failed = llvm_sys::ir_reader::LLVMParseIRInContext2(context, buffer, &mut module, &mut error);
         LLVMDisposeMemoryBuffer(buffer);
         if failed == 0 {
             return Ok(Module::new(module));

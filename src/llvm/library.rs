@@ -18,6 +18,7 @@ macro_rules! bitcode {
 
 const SUPPORT: &[u8] = bitcode!("support");
 const CHECKPOINTS: &[u8] = bitcode!("checkpoints");
+const REGISTRATION: &[u8] = bitcode!("register");
 const NESTED: &[u8] = bitcode!("nested");
 /// Each with the start of the names that it may define.
 const MODELS: &[(&str, &[u8])] = &[
@@ -96,6 +97,11 @@ pub fn add_support(module: &Module) -> Result<(), String> {
             .for_each(|tape| tape.set_linkage(Linkage::LLVMInternalLinkage));
     }
     Ok(())
+}
+
+/// Adds the code that hands a fat binary to CUDA's runtime.
+pub fn add_registration(module: &Module) -> Result<(), String> {
+    link(module, parse(REGISTRATION, module))
 }
 
 fn model_name(function: Val) -> String {

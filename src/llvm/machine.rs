@@ -8,8 +8,8 @@ use llvm_sys::transforms::pass_builder::LLVMRunPassesOnFunction;
 
 use super::raw::{Mod, Val, c_string};
 
-/// The machine for a module's triple, or for the host if it has none. Functions name their own CPU.
-fn machine(module: Mod) -> Result<TargetMachine, String> {
+/// The machine for a module's triple, or for the host if it has none. Functions may name their own CPU.
+pub fn machine_for(module: Mod, cpu: &str, features: &str) -> Result<TargetMachine, String> {
     Target::initialize_all(&InitializationConfig::default());
     let mut triple = TargetTriple::create(&module.triple());
     if triple.as_str().is_empty() {
@@ -19,13 +19,17 @@ fn machine(module: Mod) -> Result<TargetMachine, String> {
         .map_err(|error| error.to_string())?
         .create_target_machine(
             &triple,
-            "",
-            "",
+            cpu,
+            features,
             OptimizationLevel::Aggressive,
             RelocMode::PIC,
             CodeModel::Default,
         )
         .ok_or_else(|| format!("LLVM has no machine for {triple}"))
+}
+
+fn machine(module: Mod) -> Result<TargetMachine, String> {
+    machine_for(module, "", "")
 }
 
 /// Runs a pipeline, written as for `opt -passes=`. Fails where LLVM does not know the target.
@@ -49,10 +53,14 @@ pub fn run_passes_on(module: Mod, function: Val, pipeline: &str) -> Result<(), S
 
 /// The widths of vector that a function may use, in bits and ascending, each with its letter in the
 /// names of x86's vector functions.
-pub fn vector_widths(module: Mod, function: Val) -> Vec<(char, u32)> {
+pub fn vector_widths(function: Val) -> Vec<(char, u32)> {
     let features = function.string_attribute("target-features").unwrap_or_default();
     let wider = [("+avx2", ('d', 256)), ("+avx512f", ('e', 512))];
     let wider =
         wider.into_iter().filter(|(feature, _)| features.split(',').any(|present| present == *feature));
-    [('b', 128)].into_iter().chain(wider.map(|(_, width)| width)).filter(|_| !module.is_gpu()).collect()
+    [('b', 128)]
+        .into_iter()
+        .chain(wider.map(|(_, width)| width))
+        .filter(|_| !function.is_on_device())
+        .collect()
 }

@@ -5,6 +5,7 @@
 mod bridge;
 mod choices;
 mod crash;
+pub mod cuda;
 mod derive;
 mod doubts;
 pub mod emit;

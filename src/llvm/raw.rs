@@ -200,6 +200,14 @@ impl Mod {
         Ty(unsafe { LLVMPointerTypeInContext(self.context(), 0) })
     }
 
+    /// A constant struct.
+    pub fn record(self, members: &[Val]) -> Val {
+        let mut members: Vec<_> = members.iter().map(|member| member.0).collect();
+        Val(unsafe {
+            LLVMConstStructInContext(self.context(), members.as_mut_ptr(), members.len() as u32, 0)
+        })
+    }
+
     pub fn tuple(self, members: &[Ty]) -> Ty {
         let mut members: Vec<_> = members.iter().map(|ty| ty.0).collect();
         Ty(unsafe { LLVMStructTypeInContext(self.context(), members.as_mut_ptr(), members.len() as u32, 0) })
@@ -258,6 +266,20 @@ impl Ty {
     /// The element of an array or a vector.
     pub fn element(self) -> Ty {
         Ty(unsafe { LLVMGetElementType(self.0) })
+    }
+
+    pub fn address_space(self) -> u32 {
+        unsafe { LLVMGetPointerAddressSpace(self.0) }
+    }
+
+    pub fn array(self, length: u64) -> Ty {
+        Ty(unsafe { LLVMArrayType2(self.0, length) })
+    }
+
+    /// A constant array of this type's values.
+    pub fn array_of(self, elements: &[Val]) -> Val {
+        let mut elements: Vec<_> = elements.iter().map(|element| element.0).collect();
+        Val(unsafe { LLVMConstArray2(self.0, elements.as_mut_ptr(), elements.len() as u64) })
     }
 
     pub fn int_bits(self) -> u32 {
@@ -360,6 +382,28 @@ impl Val {
         Some(unsafe { LLVMConstIntGetSExtValue(low) }).filter(|&number| self.ty().const_int(number) == self)
     }
 
+    /// The text of a string literal.
+    pub fn as_text(self) -> Option<String> {
+        let (contents, mut length) =
+            ((self.is_variable() && self.is_read_only()).then(|| self.initializer())??, 0);
+        let bytes = unsafe {
+            let start =
+                (LLVMIsConstantString(contents.0) != 0).then(|| LLVMGetAsString(contents.0, &mut length))?;
+            std::slice::from_raw_parts(start.cast::<u8>(), length)
+        };
+        Some(CStr::from_bytes_until_nul(bytes).ok()?.to_string_lossy().into_owned())
+    }
+
+    /// A constant address, in the address space of ordinary pointers.
+    pub fn as_generic(self) -> Val {
+        Val(unsafe { LLVMConstPointerCast(self.0, LLVMPointerTypeInContext(self.context(), 0)) })
+    }
+
+    /// The inverse of [`Self::as_generic`].
+    pub fn without_casts(self) -> Val {
+        if self.is(Opcode::LLVMAddrSpaceCast) { self.operand(0) } else { self }
+    }
+
     /// The text and the constraints of inline assembly.
     pub fn assembly(self) -> (String, String) {
         let mut length = 0;
@@ -414,6 +458,30 @@ impl Val {
 impl Val {
     pub fn is_declaration(self) -> bool {
         unsafe { LLVMIsDeclaration(self.0) != 0 }
+    }
+
+    pub fn module(self) -> Mod {
+        Mod(unsafe { LLVMGetGlobalParent(self.0) })
+    }
+
+    /// Deletes a function or a variable that nothing uses.
+    pub fn delete(self) {
+        unsafe { if self.is_function() { LLVMDeleteFunction(self.0) } else { LLVMDeleteGlobal(self.0) } }
+    }
+
+    /// Leaves a function without blocks.
+    pub fn clear_body(self) {
+        for inst in self.instructions().collect::<Vec<_>>() {
+            if !inst.ty().is_void() {
+                inst.replace_uses(inst.ty().poison());
+            }
+            inst.erase();
+        }
+        self.blocks().for_each(|block| unsafe { LLVMDeleteBasicBlock(block.0) });
+    }
+
+    pub fn set_section(self, name: &str) {
+        unsafe { LLVMSetSection(self.0, c_string(name).as_ptr()) }
     }
 
     /// The type of a function, or of a variable's contents.

@@ -2,7 +2,7 @@
 
 use super::{Activity, Malformed, Mode};
 use crate::ir::Float;
-use crate::refusal::demangle;
+use crate::refusal::{DEVICE_SUFFIX, demangle};
 
 /// A symbol that contains one of these is a request, however it is mangled.
 const REQUESTS: [(&str, Mode); 4] = [
@@ -67,6 +67,7 @@ impl Marker {
     }
 
     pub fn named(name: &str) -> Result<Self, Malformed> {
+        let name = name.trim_end_matches(DEVICE_SUFFIX);
         let row = MARKERS.iter().find(|(known, _)| *known == name);
         row.map(|&(_, marker)| marker).ok_or_else(|| {
             Malformed::new(
@@ -80,6 +81,11 @@ impl Marker {
 /// The mode that a call of this symbol asks for.
 pub fn requested_mode(symbol: &str) -> Option<Mode> {
     REQUESTS.iter().find(|(name, _)| symbol.contains(name)).map(|&(_, mode)| mode)
+}
+
+/// Whether a symbol is a request or a marker, which no file defines.
+pub fn is_special(symbol: &str) -> bool {
+    requested_mode(symbol).is_some() || Marker::is_reserved(symbol)
 }
 
 /// The complaint about a function or variable of Enzyme's that llgrad does not implement.

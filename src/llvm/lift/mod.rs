@@ -98,7 +98,7 @@ pub fn lift(workshop: &Workshop, root: Val, stops: &Stops) -> Result<Lift, Refus
             locs: FxHashMap::default(),
         };
         shared.program.add_frame(at.clone(), None);
-        shared.program.vector_bits = vector_widths(workshop.raw(), root).last().map_or(0, |widest| widest.1);
+        shared.program.vector_bits = vector_widths(root).last().map_or(0, |widest| widest.1);
         shared.func(root);
         shared.lift_pending()?;
         let Shared { program, bridge, indirect, .. } = shared;

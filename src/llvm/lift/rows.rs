@@ -1,6 +1,5 @@
 //! Lifts the calls that have a row in the tables of `rules::library`.
 
-use llvm_sys::core::{LLVMGetAsString, LLVMIsConstantString};
 use smallvec::smallvec;
 
 use super::instructions::{fast_math, tag};
@@ -102,7 +101,8 @@ impl Lifter<'_, '_, '_> {
 
     /// Lifts a call like `scanf`, after which each float that it did assign is constant.
     fn scan(&mut self, call: Val, format: usize, args: &[Value]) -> Lifted<Option<Values>> {
-        let kinds = call.arguments().nth(format).and_then(text).and_then(|text| library::scanned(&text));
+        let kinds =
+            call.arguments().nth(format).and_then(Val::as_text).and_then(|text| library::scanned(&text));
         let Some(kinds) = kinds.filter(|_| args.len() <= 64 && call.ty().is_int()) else { return Ok(None) };
         let count = self.opaque(call, Effect::Write(u64::MAX << (format + 1)), None)?[0];
         let counted =
@@ -122,16 +122,4 @@ impl Lifter<'_, '_, '_> {
 fn is_plain_number(pointer: Val) -> bool {
     pointer == pointer.ty().zero()
         || (pointer.is(Opcode::LLVMIntToPtr) && pointer.operand(0).as_int().is_some())
-}
-
-/// The text of a string literal.
-fn text(pointer: Val) -> Option<String> {
-    let contents = (pointer.is_variable() && pointer.is_read_only()).then(|| pointer.initializer())??;
-    let mut length = 0;
-    let bytes = unsafe {
-        let start =
-            (LLVMIsConstantString(contents.0) != 0).then(|| LLVMGetAsString(contents.0, &mut length))?;
-        std::slice::from_raw_parts(start.cast::<u8>(), length)
-    };
-    Some(std::ffi::CStr::from_bytes_until_nul(bytes).ok()?.to_string_lossy().into_owned())
 }

@@ -111,7 +111,7 @@ impl Lowerer<'_, '_> {
                 .for_each(|name| function.add_attribute(Slot::Function, name, 0));
             (lanes, function)
         };
-        vector_widths(module, self.emit.block().function()).into_iter().map(version).collect()
+        vector_widths(self.emit.block().function()).into_iter().map(version).collect()
     }
 
     /// Computes a routine on vectors, by as few calls of one of those versions as fit.

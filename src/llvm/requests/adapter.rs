@@ -52,7 +52,7 @@ impl Adapter {
     /// Stops the program with a message.
     pub fn stop(&self, message: &str) {
         let (emit, module) = (&self.emit, self.site.module);
-        if !module.triple().starts_with("nvptx") {
+        if !self.function.is_on_device() {
             let (stderr, length) =
                 (module.int(32).const_int(2), module.int(64).const_int(message.len() as i64));
             emit.call_named("write", length.ty(), &[stderr, ffi::string(emit, message), length]);

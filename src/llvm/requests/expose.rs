@@ -50,7 +50,7 @@ pub fn delete_if_dead(function: Val) {
             LLVMLinkOnceAnyLinkage | LLVMLinkOnceODRLinkage | LLVMAvailableExternallyLinkage
         );
     if discardable && function.users().next().is_none() {
-        ffi::delete(function);
+        function.delete();
     }
 }
 

@@ -79,11 +79,6 @@ pub fn define_as_zero(variable: Val) {
     variable.set_linkage(Linkage::LLVMInternalLinkage);
 }
 
-/// Deletes a function or a variable that nothing uses.
-pub fn delete(global: Val) {
-    unsafe { if global.is_function() { LLVMDeleteFunction(global.0) } else { LLVMDeleteGlobal(global.0) } }
-}
-
 /// Inlines the calls that are marked `alwaysinline`, and deletes the functions so marked that are
 /// left unused.
 pub fn always_inline(module: Mod) {

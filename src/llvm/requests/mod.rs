@@ -106,7 +106,7 @@ fn remove_declarations(module: Mod) -> Result<(), Refusal> {
                 Malformed::new("the address of a request function is taken", "call it by its name");
             return Err(malformed.at(&first_use(function)));
         }
-        ffi::delete(function);
+        function.delete();
     }
     for marker in module.variables().filter(|variable| Marker::named(&variable.name()).is_ok()) {
         for load in marker.users().filter(|user| user.is(Opcode::LLVMLoad)) {
@@ -114,7 +114,7 @@ fn remove_declarations(module: Mod) -> Result<(), Refusal> {
             load.erase();
         }
         if marker.is_declaration() && marker.users().next().is_none() {
-            ffi::delete(marker);
+            marker.delete();
         } else if marker.is_declaration() {
             ffi::define_as_zero(marker);
         }
