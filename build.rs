@@ -5,6 +5,8 @@ use std::process::Command;
 
 /// The models keep their source's shape, so that no equality test folds before they are lifted.
 const AS_WRITTEN: &[&str] = &["-Xclang", "-disable-llvm-passes", "-Xclang", "-mno-constructor-aliases"];
+/// The sources that are never lifted.
+const OPTIMISED: &[&str] = &["support.c", "checkpoints.c", "emulator/device/builtins.c"];
 /// Leaves out the module flags, which must be the user's.
 const NEUTRAL: &[&str] =
     &["-fno-pic", "-fno-direct-access-external-data", "-fno-asynchronous-unwind-tables", "-fno-ident"];
@@ -15,6 +17,7 @@ const SOURCES: &[(&str, &[&str])] = &[
     ("checkpoints.c", &[]),
     ("nested.c", &[]),
     ("cuda/register.c", &[]),
+    ("emulator/device/builtins.c", &["-std=gnu23"]),
     ("models/memory.c", &[]),
     ("models/callbacks.c", &["-fexceptions"]),
     ("models/libm.c", QUAD),
@@ -39,7 +42,7 @@ fn main() {
             .args(["-O2", "-fno-math-errno", "-Wall", "-Werror", "-c", "-emit-llvm"])
             .args(NEUTRAL)
             .args(*flags)
-            .args(if ["support.c", "checkpoints.c"].contains(source) { &[] } else { AS_WRITTEN })
+            .args(if OPTIMISED.contains(source) { &[] } else { AS_WRITTEN })
             .arg(&path)
             .arg("-o")
             .arg(Path::new(&out).join(path.file_name().expect("a file")).with_extension("bc"))

@@ -14,6 +14,9 @@ pub struct Options {
     pub explain: bool,
     /// Prints the program to standard error after each pass.
     pub print_after_all: bool,
+    /// Builds device code for the CPU emulator.
+    #[serde(default)]
+    pub emulate: bool,
     /// Whether the whole module goes on to LLVM's optimiser, at `-O2` or more.
     #[serde(skip)]
     pub optimiser_follows: bool,

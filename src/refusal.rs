@@ -45,7 +45,8 @@ pub fn own_frame<'l>(frames: impl IntoIterator<Item = &'l Location>) -> Option<&
 }
 
 fn is_library_file(path: &str) -> bool {
-    const PARTS: [&str; 4] = ["/rustlib/src/", "/.cargo/registry/", "/llgrad/include-", "/llgrad.hpp"];
+    const PARTS: [&str; 5] =
+        ["/rustlib/src/", "/.cargo/registry/", "/llgrad/include-", "/llgrad.hpp", "/nvidia/cu"];
     (path.starts_with("/usr/") && path.contains("/include/"))
         || path.starts_with("/rustc/")
         || PARTS.iter().any(|part| path.contains(part))

@@ -18,7 +18,7 @@ const MAX_NESTING: usize = 32;
 #[command(disable_help_flag = true)]
 pub struct Args {
     /// clang's arguments, and any of -fllgrad-strict-fp, -fllgrad-tape-budget=SIZE, -fllgrad-explain,
-    /// -fllgrad-save-everything and -fllgrad-print-after-all
+    /// -fllgrad-emulate, -fllgrad-save-everything and -fllgrad-print-after-all
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     args: Vec<String>,
 }

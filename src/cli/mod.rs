@@ -64,11 +64,14 @@ struct Settings {
     /// Print the program to standard error after each pass
     #[arg(long)]
     print_after_all: bool,
+    /// Build CUDA code for the CPU emulator
+    #[arg(long)]
+    emulate: bool,
 }
 
 impl Settings {
     fn options(&self) -> Options {
-        let Self { strict_fp, save_everything, tape_budget, explain, print_after_all } = *self;
+        let Self { strict_fp, save_everything, tape_budget, explain, print_after_all, emulate } = *self;
         let tape_budget = tape_budget.map(|bytes| bytes.max(1));
         Options {
             strict_fp,
@@ -76,6 +79,7 @@ impl Settings {
             tape_budget,
             explain,
             print_after_all,
+            emulate,
             optimiser_follows: false,
         }
     }

@@ -86,7 +86,7 @@ impl<'a> Compilation<'a> {
             }
         }
         if cuda::is_unified(&module) {
-            super::cuda::finish(&module, if needs.pending { &[] } else { &gpus }, build)?;
+            super::cuda::finish(&module, if needs.pending { &[] } else { &gpus }, build.options, build)?;
             std::fs::write(&raw, file::bitcode(&module))?;
         }
 

@@ -7,18 +7,32 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
+use tempfile::TempDir;
 
 static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/api/include");
 
 pub fn directory() -> Result<PathBuf> {
+    cached("include", &HEADERS, (), |_| Ok(()))
+}
+
+/// A directory with some files, and with what `complete` makes of those and of `key`.
+pub fn cached(
+    name: &str,
+    files: &Dir,
+    key: impl Hash,
+    complete: impl Fn(&Path) -> Result<()>,
+) -> Result<PathBuf> {
     let cache = dirs::cache_dir().context("there is no cache directory; set XDG_CACHE_HOME")?.join("llgrad");
     let mut hasher = DefaultHasher::new();
-    hash(&HEADERS, &mut hasher);
-    let directory = cache.join(format!("include-{:016x}", hasher.finish()));
+    hash(files, &mut hasher);
+    key.hash(&mut hasher);
+    let directory = cache.join(format!("{name}-{:016x}", hasher.finish()));
     if !directory.exists() {
-        install(&cache, &directory).with_context(|| {
-            format!("cannot write to `{}`; set XDG_CACHE_HOME to another place", cache.display())
-        })?;
+        let unwritable =
+            || format!("cannot write to `{}`; set XDG_CACHE_HOME to another place", cache.display());
+        let staging = stage(&cache, files).with_context(unwritable)?;
+        complete(staging.path())?;
+        install(staging.path(), &directory).with_context(unwritable)?;
     }
     Ok(directory)
 }
@@ -28,10 +42,13 @@ fn hash(directory: &Dir, hasher: &mut DefaultHasher) {
     directory.dirs().for_each(|inner| hash(inner, hasher));
 }
 
-/// Makes the directory appear in one step. The jobs of a parallel build race to do so, and any may win.
-fn install(cache: &Path, directory: &Path) -> std::io::Result<()> {
+fn stage(cache: &Path, files: &Dir) -> std::io::Result<TempDir> {
     std::fs::create_dir_all(cache)?;
     let staging = tempfile::tempdir_in(cache)?;
-    HEADERS.extract(&staging)?;
-    std::fs::rename(&staging, directory).or_else(|error| if directory.exists() { Ok(()) } else { Err(error) })
+    files.extract(&staging).map(|()| staging)
+}
+
+/// Makes the directory appear in one step. The jobs of a parallel build race to do so, and any may win.
+fn install(staging: &Path, directory: &Path) -> std::io::Result<()> {
+    std::fs::rename(staging, directory).or_else(|error| if directory.exists() { Ok(()) } else { Err(error) })
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::cuda::emulator;
 use super::inputs::{self, Input, Selection};
 use super::job::Job;
 use super::merge::{self, Units};
@@ -24,12 +25,15 @@ pub fn run(job: &Job, build: &Build) -> Result<()> {
         );
     }
     let mut job = job.clone();
-    let units: Units =
+    let mut units: Units =
         inputs.iter().enumerate().filter_map(|(at, input)| Some((at, input.unit()?))).collect();
+    let emulates = emulator::spread(&mut units, build.options);
     if units.values().any(|unit| unit.recipe.needs.any()) {
         job.args = resolve(&job.args, &inputs, &units, build)?;
     }
-    if units.values().any(|unit| !unit.recipe.gpus.is_empty()) && !job.has("-r") {
+    if emulates && !job.has("-r") {
+        emulator::link_with(&mut job.args, build)?;
+    } else if units.values().any(|unit| !unit.recipe.gpus.is_empty()) && !job.has("-r") {
         job.args.extend(super::cuda::libraries()?);
     }
     // Derivatives call routines that their primal did not, wherever the user put `-lm`.

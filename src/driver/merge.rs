@@ -73,7 +73,8 @@ impl<'a> Group<'a> {
                 continue;
             }
 
-            let attempt = llvm::attempt(&module, &requests, &options(&units, build));
+            let options = options(&units, build);
+            let attempt = llvm::attempt(&module, &requests, &options);
             if attempt.outcome.is_ok() || attempt.lacks_code() {
                 self.add_definers(attempt.missing_body());
                 self.add_guesses(self.holders(&attempt.open_calls));
@@ -81,7 +82,7 @@ impl<'a> Group<'a> {
             if self.members.len() == units.len() {
                 attempt.outcome?;
                 if let Some(unit) = units.iter().find(|unit| !unit.recipe.gpus.is_empty()) {
-                    super::cuda::finish(&module, &unit.recipe.gpus, build)?;
+                    super::cuda::finish(&module, &unit.recipe.gpus, &options, build)?;
                 }
                 let (members, recipe) = (self.members.clone(), &leader(&units).recipe);
                 return Ok(Some(Merged { members, bitcode: file::bitcode(&module), recipe }));
@@ -157,6 +158,7 @@ fn options(units: &[&Unit], build: &Build) -> Options {
         tape_budget: a.tape_budget.or(b.tape_budget),
         explain: a.explain || b.explain,
         print_after_all: a.print_after_all || b.print_after_all,
+        emulate: a.emulate || b.emulate,
         optimiser_follows,
     })
 }

@@ -99,6 +99,20 @@ impl Emitter {
         Val(unsafe { LLVMBuildCast(self.raw, opcode, value.0, to.0, NO_NAME) })
     }
 
+    /// The same bits as another scalar type, cut off or extended with zeros. Floats take no other size.
+    pub fn convert(&self, value: Val, to: Ty) -> Val {
+        Val(unsafe {
+            match (value.ty().is_pointer(), to.is_pointer()) {
+                (true, _) => LLVMBuildPointerCast(self.raw, value.0, to.0, NO_NAME),
+                (false, true) => LLVMBuildIntToPtr(self.raw, value.0, to.0, NO_NAME),
+                _ if value.ty().is_int() && to.is_int() => {
+                    LLVMBuildIntCast2(self.raw, value.0, to.0, 0, NO_NAME)
+                }
+                _ => LLVMBuildBitCast(self.raw, value.0, to.0, NO_NAME),
+            }
+        })
+    }
+
     pub fn select(&self, condition: Val, a: Val, b: Val) -> Val {
         Val(unsafe { LLVMBuildSelect(self.raw, condition.0, a.0, b.0, NO_NAME) })
     }

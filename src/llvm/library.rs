@@ -19,6 +19,7 @@ macro_rules! bitcode {
 const SUPPORT: &[u8] = bitcode!("support");
 const CHECKPOINTS: &[u8] = bitcode!("checkpoints");
 const REGISTRATION: &[u8] = bitcode!("register");
+const EMULATED_BUILTINS: &[u8] = bitcode!("builtins");
 const NESTED: &[u8] = bitcode!("nested");
 /// Each with the start of the names that it may define.
 const MODELS: &[(&str, &[u8])] = &[
@@ -102,6 +103,11 @@ pub fn add_support(module: &Module) -> Result<(), String> {
 /// Adds the code that hands a fat binary to CUDA's runtime.
 pub fn add_registration(module: &Module) -> Result<(), String> {
     link(module, parse(REGISTRATION, module))
+}
+
+/// Adds the emulator's bodies for what a GPU provides.
+pub fn add_emulated_builtins(module: &Module) -> Result<(), String> {
+    link(module, parse(EMULATED_BUILTINS, module))
 }
 
 fn model_name(function: Val) -> String {

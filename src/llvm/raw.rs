@@ -667,6 +667,13 @@ impl Val {
         unsafe { remove(self.0, slot.index(), attribute_kind(name)) }
     }
 
+    /// Takes back what `-O0` asked of a function.
+    pub fn allow_optimisation(self) {
+        if self.has_attribute(Slot::Function, "optnone") {
+            ["optnone", "noinline"].into_iter().for_each(|mark| self.remove_attribute(Slot::Function, mark));
+        }
+    }
+
     /// Gives this function or call every attribute that another has in a slot.
     pub fn copy_attributes(self, from: Val, slot: Slot) {
         let (count, get): (unsafe extern "C" fn(_, _) -> _, unsafe extern "C" fn(_, _, _)) =

@@ -1,10 +1,12 @@
 //! Builds CUDA files. clang compiles each half, and llgrad makes the fat binary from both.
 
+pub(super) mod emulator;
 mod toolkit;
 
 use anyhow::{Result, anyhow};
 use inkwell::module::Module;
 use llgrad::llvm::cuda;
+use llgrad::options::Options;
 
 use super::job::Job;
 use super::{Build, execute};
@@ -42,7 +44,10 @@ pub(super) fn libraries() -> Result<Vec<String>> {
 }
 
 /// Makes a unified module into one for the host alone. With no `gpus`, its device code is dropped.
-pub(super) fn finish(module: &Module, gpus: &[String], build: &Build) -> Result<()> {
+pub(super) fn finish(module: &Module, gpus: &[String], options: &Options, build: &Build) -> Result<()> {
+    if let Some(oldest) = gpus.first().filter(|_| options.emulate) {
+        return emulator::finish(module, oldest);
+    }
     let (device, entries) = cuda::split(module).map_err(|error| anyhow!(error))?;
     let Some(oldest) = gpus.first() else { return Ok(()) };
     let toolkit = Toolkit::find()?;

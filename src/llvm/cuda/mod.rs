@@ -2,8 +2,10 @@
 //!
 //! In a *unified* module a device function has the attribute [`DEVICE`], a device symbol ends in
 //! [`SUFFIX`], and [`twins`] pairs each kernel and each variable with what the host calls it.
-//! Such a module links like any other. It must be [`split`] before its code is generated.
+//! Such a module links like any other. It must be [`split`], or go through [`emulate`], before its
+//! code is generated.
 
+mod emulate;
 mod ptx;
 mod split;
 mod unify;
@@ -12,6 +14,7 @@ use inkwell::module::Module;
 use llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv;
 use llvm_sys::core::*;
 
+pub use self::emulate::emulate;
 pub use self::ptx::{Target, ptx};
 pub use self::split::{embed, exposed, split};
 pub use self::unify::unify;

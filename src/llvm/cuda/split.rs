@@ -51,32 +51,49 @@ fn host_users(global: Val) -> IndexSet<Val> {
 
 /// Gives the device's module, and what [`embed`] needs. The host's keeps no device code.
 pub fn split<'c>(module: &Module<'c>) -> Result<(Module<'c>, Vec<Entry>), String> {
+    let (device, mut entries) = separate(module)?;
+    let raw = Mod::of(&device);
+    let roots: Vec<_> = entries.iter().filter_map(|entry| symbol(raw, &entry.name)).collect();
+    device.strip_debug_info();
+    rename_for_ptx(raw);
+    entries.iter_mut().zip(roots).for_each(|(entry, root)| entry.name = root.name());
+    Ok((device, entries))
+}
+
+/// As [`split`], but the device's module keeps its names and its source lines.
+pub(super) fn separate<'c>(module: &Module<'c>) -> Result<(Module<'c>, Vec<Entry>), String> {
     let raw = Mod::of(module);
     let pairs = exposed(raw);
     raw.variable(TWINS).into_iter().for_each(Val::delete);
     let device = unsafe { Module::new(LLVMCloneModule(raw.0)) };
-    let names = keep_device_code(&device, &Vec::from_iter(pairs.iter().map(|pair| pair.device.name())))?;
-    let entry = |(Twins { host, device }, name): (Twins, String)| {
+    keep_device_code(&device, &Vec::from_iter(pairs.iter().map(|pair| pair.device.name())))?;
+    let entry = |Twins { host, device }| {
         let variable = || (raw.size_of(device.value_type()), device.ty().address_space() == 4);
-        Entry { host, name, variable: device.is_variable().then(variable) }
+        Entry { host, name: device.name(), variable: device.is_variable().then(variable) }
     };
-    let entries = pairs.into_iter().zip(names).map(entry).collect();
+    let entries = pairs.into_iter().map(entry).collect();
     drop_device_code(raw);
     Ok((device, entries))
+}
+
+fn symbol(module: Mod, name: &str) -> Option<Val> {
+    module.function(name).or(module.variable(name))
+}
+
+fn globals(module: Mod) -> impl Iterator<Item = Val> {
+    module.functions().chain(module.variables()).chain(module.aliases())
 }
 
 fn is_device_symbol(global: Val) -> bool {
     if global.is_function() { global.is_on_device() } else { global.ty().address_space() != 0 }
 }
 
-/// Leaves what some symbols need, under names that PTX allows. Gives the new names of those.
-fn keep_device_code(module: &Module, roots: &[String]) -> Result<Vec<String>, String> {
+/// Leaves what some symbols need.
+fn keep_device_code(module: &Module, roots: &[String]) -> Result<(), String> {
     let raw = Mod::of(module);
-    let globals = || raw.functions().chain(raw.variables()).chain(raw.aliases());
-    let roots: Vec<_> = roots.iter().filter_map(|name| raw.function(name).or(raw.variable(name))).collect();
+    let roots: Vec<_> = roots.iter().filter_map(|name| symbol(raw, name)).collect();
     module.set_inline_assembly("");
-    module.strip_debug_info();
-    for global in globals().filter(|global| !global.is_declaration()) {
+    for global in globals(raw).filter(|global| !global.is_declaration()) {
         if global.linkage() == Linkage::LLVMAppendingLinkage {
             global.delete();
             continue;
@@ -88,16 +105,17 @@ fn keep_device_code(module: &Module, roots: &[String]) -> Result<Vec<String>, St
         global.set_linkage(if is_root { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
         unsafe { LLVMSetVisibility(global.0, llvm_sys::LLVMVisibility::LLVMDefaultVisibility) };
     }
-    run_passes(module, "globaldce")?;
-    for global in globals().filter(|global| !global.name().starts_with("llvm.")) {
+    run_passes(module, "globaldce")
+}
+
+fn rename_for_ptx(module: Mod) {
+    for global in globals(module).filter(|global| !global.name().starts_with("llvm.")) {
         let name = global.name().replace(SUFFIX, "").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         // LLVM would tell two names apart with a dot.
-        let is_free =
-            |name: &String| raw.function(name).or(raw.variable(name)).is_none_or(|own| own == global);
+        let is_free = |name: &String| symbol(module, name).is_none_or(|own| own == global);
         let name = std::iter::successors(Some(name), |name| Some(format!("{name}_"))).find(is_free);
         global.set_name(&name.expect("there are fewer symbols than lengths"));
     }
-    Ok(roots.into_iter().map(Val::name).collect())
 }
 
 /// Each symbol that other files may use leaves its name behind, by which a link finds this file.
@@ -117,9 +135,14 @@ fn drop_device_code(module: Mod) {
 
 /// Has a module that was split register its fat binary when the program starts.
 pub fn embed(module: &Module, entries: &[Entry], binary: &[u8]) -> Result<(), String> {
-    let raw = Mod::of(module);
-    let (word, image) = (raw.int(64), raw.add_table("llgrad.fatbin", binary));
+    let image = Mod::of(module).add_table("llgrad.fatbin", binary);
     image.set_section(".nv_fatbin");
+    register(module, entries, image)
+}
+
+pub(super) fn register(module: &Module, entries: &[Entry], image: Val) -> Result<(), String> {
+    let raw = Mod::of(module);
+    let word = raw.int(64);
     let row = |entry: &Entry| {
         let name = raw.add_table("llgrad.name", format!("{}\0", entry.name).as_bytes());
         let (size, is_constant) =
