@@ -3,14 +3,20 @@
 mod cc;
 mod chain;
 mod check;
+mod describe;
 mod function;
 mod grad;
+mod kernels;
 mod opt;
 mod point;
+mod ptx;
 mod report;
 mod run;
+mod wanted;
 
+use std::fs::Permissions;
 use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -30,9 +36,11 @@ pub use report::report;
 enum Command {
     /// Resolve the requests in LLVM IR, or add a derivative to it
     Opt(opt::Args),
+    /// Compile GPU kernels and their derivatives to PTX
+    Ptx(ptx::Args),
     /// Compile and link C, with clang's arguments
     Cc(cc::Args),
-    /// Compile and link C++, with clang++'s arguments
+    /// Compile and link C++ and CUDA, with the arguments of clang++ or nvcc
     #[command(name = "c++")]
     Cxx(cc::Args),
     /// Build a program and run it
@@ -92,6 +100,7 @@ pub fn main() -> ExitCode {
     }
     let outcome = match Command::parse_from(args) {
         Command::Opt(args) => opt::run(&args),
+        Command::Ptx(args) => ptx::run(&args),
         Command::Cc(args) => cc::run(Language::C, &args),
         Command::Cxx(args) => cc::run(Language::Cxx, &args),
         Command::Run(args) => run::run(&args),
@@ -105,6 +114,29 @@ pub fn main() -> ExitCode {
 fn print(output: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = std::io::stdout();
     stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()).context("cannot write to standard output")
+}
+
+/// Writes a file, or standard output for `-`.
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    if path == "-" {
+        return print(bytes);
+    }
+    replace(path, bytes).with_context(|| format!("cannot write `{}`", path.display()))
+}
+
+/// Replaces a file in one step, so that a failure leaves it as it was. Devices and pipes are just written.
+fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let existing = path.metadata().ok();
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return std::fs::write(path, bytes);
+    }
+    let path = if existing.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
+    let permissions = existing.map_or(Permissions::from_mode(0o666), |metadata| metadata.permissions());
+    let mut file =
+        tempfile::Builder::new().permissions(permissions).tempfile_in(path.parent().unwrap_or(&path))?;
+    file.write_all(bytes)?;
+    file.persist(&path)?;
+    Ok(())
 }
 
 /// The contents of a file, or of standard input for `-`.
@@ -121,6 +153,11 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 fn read_module<'c>(context: &'c Context, path: &Path) -> Result<Module<'c>> {
     let name = if path == "-" { "<stdin>".into() } else { path.to_string_lossy() };
     file::read(context, &read(path)?, &name).with_context(|| name.to_string())
+}
+
+/// The words of `--cflags`.
+fn split_flags(flags: Option<&str>) -> Result<Vec<String>> {
+    shlex::split(flags.unwrap_or_default()).context("--cflags has an unclosed quote")
 }
 
 /// The text of a file, without its byte order mark.

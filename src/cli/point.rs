@@ -66,8 +66,7 @@ pub fn shield_number(arg: OsString) -> OsString {
 impl Args {
     /// Compiles the function with its derivatives in some modes.
     pub fn probe(&self, modes: &[Mode]) -> Result<Probe> {
-        let flags = shlex::split(self.cflags.as_deref().unwrap_or_default());
-        let flags = flags.context("--cflags has an unclosed quote")?;
+        let flags = super::split_flags(self.cflags.as_deref())?;
         let (clang, context) = (Clang::find(Language::of(&self.file))?, file::context());
         let module = self.load(&context, &clang, &flags)?;
         let mut call = self.call(function::find(&module, &self.function)?)?;

@@ -13,6 +13,7 @@ use llgrad::options::Options;
 use llgrad::refusal::Refusal;
 
 use super::Build;
+use super::cuda::front_end;
 use super::job::Job;
 use super::unit::{Needs, Recipe, Unit};
 
@@ -33,8 +34,8 @@ pub struct Compilation<'a> {
     language: &'a str,
     input: &'a str,
     output: &'a str,
-    /// For CUDA: the compilations of the same file for each GPU, the oldest first.
-    device: Vec<Self>,
+    /// For CUDA: the job for the device's half of the same file.
+    device: Option<&'a Job>,
 }
 
 impl<'a> Compilation<'a> {
@@ -47,11 +48,14 @@ impl<'a> Compilation<'a> {
         let [_, output] = take(&mut flags, |flag| flag == "-o")?;
         let [action] = take(&mut flags, |flag| ACTIONS.contains(&flag))?;
         let flags = flags.into_iter().map(String::from).collect();
-        Some(Self { program: &job.program, flags, action, language, input, output, device: Vec::new() })
+        Some(Self { program: &job.program, flags, action, language, input, output, device: None })
     }
 
-    pub fn with_device(self, device: Vec<Self>) -> Self {
-        Self { device, ..self }
+    pub fn with_device(self, jobs: &'a [Job]) -> Self {
+        Self {
+            device: jobs.iter().find(|job| job.args.last().is_some_and(|input| input == self.input)),
+            ..self
+        }
     }
 
     /// IR would keep the lines that are tracked, so there they are tracked only to place a refusal.
@@ -74,7 +78,7 @@ impl<'a> Compilation<'a> {
     fn run_with(&self, front_end: &[&str], build: &Build) -> Result<()> {
         let (raw, context) = (build.scratch.path("raw.bc"), file::context());
         let (module, bitcode) = self.front_end(front_end, &raw, &context, build)?;
-        let (carries_unit, gpus) = (self.carries_unit(&module), self.gpus());
+        let carries_unit = self.carries_unit(&module);
         let stored_functions = gaps::stored_functions(&module);
         let mut needs = Needs::default();
         if carries_unit && !cuda::undefined(&module).is_empty() {
@@ -86,7 +90,11 @@ impl<'a> Compilation<'a> {
             }
         }
         if cuda::is_unified(&module) {
-            super::cuda::finish(&module, if needs.pending { &[] } else { &gpus }, build.options, build)?;
+            if needs.pending {
+                cuda::postpone(&module);
+            } else {
+                super::cuda::finish(&module, &build.cuda.settings, build.options, build)?;
+            }
             std::fs::write(&raw, file::bitcode(&module))?;
         }
 
@@ -95,7 +103,8 @@ impl<'a> Compilation<'a> {
         self.step(&[&[self.action], effort].concat(), "ir", &raw, self.output, build)?;
         if carries_unit {
             let (flags, options) = (self.flags.clone(), build.options.clone());
-            let recipe = Recipe { needs, stored_functions, flags, options, gpus };
+            let device = self.device.map(|_| build.cuda.settings.clone());
+            let recipe = Recipe { needs, stored_functions, flags, options, device };
             Unit { recipe, bitcode: &bitcode }.embed(self.output, build)?;
         }
         Ok(())
@@ -109,31 +118,24 @@ impl<'a> Compilation<'a> {
         context: &'c Context,
         build: &Build,
     ) -> Result<(Module<'c>, Vec<u8>)> {
-        let device = self.device.first().map(|job| job.front_end(flags, raw, context, build)).transpose()?;
-        if let Some(binary) = self.value_of(super::cuda::BINARY).filter(|_| device.is_some()) {
-            std::fs::write(binary, "-")?;
-        }
-        let mut own = Self { flags: self.flags.clone(), device: Vec::new(), ..*self };
-        // libdevice's bodies are tricks on bits, so it is linked after the derivatives are made.
-        if own.flags.iter().any(|flag| flag == super::cuda::IS_DEVICE) {
-            let at = own.flags.iter().position(|flag| flag == "-mlink-builtin-bitcode");
-            at.into_iter().for_each(|at| drop(own.flags.drain(at..at + 2)));
-        }
-        own.step(&[&RAW_BITCODE, flags].concat(), self.language, self.input, raw, build)?;
-        let bitcode = std::fs::read(raw)?;
-        let module = file::parse(context, &bitcode, self.input)?;
-        let Some((device, _)) = device else { return Ok((module, bitcode)) };
+        let read = || -> Result<_> {
+            let bitcode = std::fs::read(raw)?;
+            Ok((file::parse(context, &bitcode, self.input)?, bitcode))
+        };
+        let own = Self { flags: front_end::without_libdevice(&self.flags), ..*self };
+        let flags = [&RAW_BITCODE, flags].concat();
+        let Some(job) = self.device else {
+            own.step(&flags, self.language, self.input, raw, build)?;
+            return read();
+        };
+        front_end::emit(job, &[&flags[..], &["-o", raw]].concat(), build.verbose)?;
+        let (device, _) = read()?;
+        let binary = ["-fcuda-include-gpubinary", &build.scratch.write("fatbin", b"-")?];
+        own.step(&[&flags[..], &binary].concat(), self.language, self.input, raw, build)?;
+        let (module, _) = read()?;
         cuda::unify(&module, device)?;
         let bitcode = file::bitcode(&module);
         Ok((module, bitcode))
-    }
-
-    fn value_of(&self, flag: &str) -> Option<&str> {
-        self.flags.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1].as_str())
-    }
-
-    fn gpus(&self) -> Vec<String> {
-        self.device.iter().filter_map(|job| job.value_of("-target-cpu")).map(String::from).collect()
     }
 
     /// Defines the derivatives, unless they `can_wait` for a link that may bring what they lack.

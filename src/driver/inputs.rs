@@ -39,6 +39,11 @@ impl<'a> Input<'a> {
         Unit::of(&self.object()?).is_err().then_some(&self.file.path)
     }
 
+    /// Whether it uses a function of CUDA's runtime.
+    pub fn calls_cuda(&self) -> bool {
+        self.symbols(|symbol| symbol.is_undefined()).iter().any(|(name, _)| name.starts_with("cuda"))
+    }
+
     fn symbols(&self, wanted: impl Fn(&object::Symbol) -> bool) -> Vec<(&str, bool)> {
         let Some(object) = self.object() else { return Vec::new() };
         let symbols = object.symbols().filter(|symbol| symbol.is_global() && wanted(symbol));

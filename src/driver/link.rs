@@ -12,7 +12,7 @@ use super::inputs::{self, Input, Selection};
 use super::job::Job;
 use super::merge::{self, Units};
 use super::unit::Unit;
-use super::{Build, compile, search};
+use super::{Build, compile, cuda, search};
 
 pub fn run(job: &Job, build: &Build) -> Result<()> {
     let files = search::files(&job.args);
@@ -31,10 +31,10 @@ pub fn run(job: &Job, build: &Build) -> Result<()> {
     if units.values().any(|unit| unit.recipe.needs.any()) {
         job.args = resolve(&job.args, &inputs, &units, build)?;
     }
-    if emulates && !job.has("-r") {
-        emulator::link_with(&mut job.args, build)?;
-    } else if units.values().any(|unit| !unit.recipe.gpus.is_empty()) && !job.has("-r") {
-        job.args.extend(super::cuda::libraries()?);
+    if !job.has("-r") {
+        let device = units.values().find_map(|unit| unit.recipe.device.as_ref());
+        let calls_cuda = units.keys().any(|&at| inputs[at].calls_cuda());
+        cuda::add_libraries(&mut job.args, device, calls_cuda, emulates, build)?;
     }
     // Derivatives call routines that their primal did not, wherever the user put `-lm`.
     if !["-r", "-nostdlib", "-nodefaultlibs"].iter().any(|flag| job.has(flag)) {

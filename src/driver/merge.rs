@@ -81,8 +81,10 @@ impl<'a> Group<'a> {
             }
             if self.members.len() == units.len() {
                 attempt.outcome?;
-                if let Some(unit) = units.iter().find(|unit| !unit.recipe.gpus.is_empty()) {
-                    super::cuda::finish(&module, &unit.recipe.gpus, &options, build)?;
+                // Code for the newest architecture may need its features.
+                let devices = units.iter().filter_map(|unit| unit.recipe.device.as_ref());
+                if let Some(settings) = devices.max_by_key(|settings| settings.architecture()) {
+                    super::cuda::finish(&module, settings, &options, build)?;
                 }
                 let (members, recipe) = (self.members.clone(), &leader(&units).recipe);
                 return Ok(Some(Merged { members, bitcode: file::bitcode(&module), recipe }));
@@ -134,6 +136,7 @@ fn merge<'c>(context: &'c Context, units: &[&Unit]) -> Result<Option<Module<'c>>
     for module in modules {
         file::link(&merged, module?)?;
     }
+    cuda::bind_twins(&merged);
     Ok(Some(merged))
 }
 

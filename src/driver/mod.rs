@@ -27,26 +27,26 @@ struct Build<'a> {
     clang: Clang,
     scratch: Scratch,
     options: &'a Options,
+    cuda: cuda::Arguments,
     verbose: bool,
 }
 
 pub fn build(language: Language, args: &[String], options: &Options) -> Result<()> {
     let verbose = args.iter().any(|arg| arg == "-v" || arg == "--verbose");
-    let build = Build { clang: Clang::find(language)?, scratch: Scratch::new()?, options, verbose };
-    let args = &cuda::with_toolkit(args)?;
+    let (clang, cuda) = (Clang::find(language)?, cuda::Arguments::parse(args)?);
+    let build = Build { clang, scratch: Scratch::new()?, options, cuda, verbose };
+    if build.cuda.links_device {
+        return cuda::link_device(&build);
+    }
+    let args = &build.cuda.for_host()?;
     let plan = build.clang.plan(args, &build.scratch)?;
     if !plan.jobs.iter().any(|job| job.is_link() || Compilation::of(job).is_some()) {
         return execute(&mut build.clang.command(args));
     }
     plan.print_messages(verbose);
-    // The jobs for the device come before the host's compilation of the same file.
-    let mut device = Vec::new();
+    let device_jobs = build.cuda.device_jobs(&build.clang, &build.scratch)?;
     plan.jobs.iter().try_for_each(|job| match Compilation::of(job) {
-        _ if cuda::is_for_device(job) && plan.jobs.iter().any(cuda::takes_device_code) => {
-            device.extend(Compilation::of(job));
-            Ok(())
-        }
-        Some(compilation) => compilation.with_device(std::mem::take(&mut device)).run(&build),
+        Some(compilation) => compilation.with_device(&device_jobs).run(&build),
         None if job.is_link() => link::run(job, &build),
         None => job.run(verbose),
     })

@@ -65,7 +65,7 @@ fn value<'a>(args: &'a [String], option: &str) -> Option<&'a str> {
     }
 }
 
-fn library(name: &str, directories: &[&Path], is_static: bool) -> Option<PathBuf> {
+pub fn library(name: &str, directories: &[&Path], is_static: bool) -> Option<PathBuf> {
     let names = match name.strip_prefix(':') {
         Some(exact) => vec![exact.to_owned()],
         None if is_static => vec![format!("lib{name}.a")],
@@ -75,7 +75,7 @@ fn library(name: &str, directories: &[&Path], is_static: bool) -> Option<PathBuf
     paths.find(|path| path.is_file())
 }
 
-fn is_shared(path: &Path) -> bool {
+pub fn is_shared(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.ends_with(".so") || name.contains(".so.") && !name.ends_with(".o")
 }

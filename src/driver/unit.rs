@@ -10,7 +10,7 @@ use object::{Object, ObjectSection};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Build, execute};
+use super::{Build, cuda, execute};
 
 const SECTION: &str = ".llgrad";
 
@@ -29,9 +29,9 @@ pub struct Recipe {
     /// For `clang -cc1`, without action, input and output.
     pub flags: Vec<String>,
     pub options: Options,
-    /// The architectures of its device code, the oldest first.
+    /// Present for a CUDA file.
     #[serde(default)]
-    pub gpus: Vec<String>,
+    pub device: Option<cuda::Settings>,
 }
 
 /// What the requests of a unit ask of the link.

@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
-use inkwell::module::Module;
-use llgrad::llvm::cuda;
 use llgrad::options::Options;
 
 use super::Toolkit;
@@ -21,16 +19,11 @@ const FLAGS: &str = "--driver-mode=g++ -std=c++20 -O2 -fPIC -fno-semantic-interp
 const REPLACED: [&str; 6] =
     ["-lcuda", "-lcudart", "-lcudart_static", "-lcudadevrt", "-lcurand", "-lcurand_static"];
 
-pub fn finish(module: &Module, architecture: &str) -> Result<()> {
-    let target = cuda::Target { architecture, libdevice: &Toolkit::find()?.libdevice()? };
-    cuda::emulate(module, &target).map_err(|error| anyhow!(error))
-}
-
 /// Says whether the link or any unit asks for the emulator. If so, units for a GPU must be compiled again.
 pub fn spread(units: &mut Units, options: &Options) -> bool {
     let mut recipes: Vec<_> = units.values_mut().map(|unit| &mut unit.recipe).collect();
     let emulates = options.emulate || recipes.iter().any(|recipe| recipe.options.emulate);
-    recipes.retain(|recipe| !recipe.gpus.is_empty());
+    recipes.retain(|recipe| recipe.device.is_some());
     for recipe in recipes.iter_mut().filter(|recipe| emulates && !recipe.options.emulate) {
         (recipe.options.emulate, recipe.needs.pending) = (true, true);
     }
@@ -38,8 +31,8 @@ pub fn spread(units: &mut Units, options: &Options) -> bool {
 }
 
 /// Changes a linker's arguments. The library is compiled once for each toolkit, and kept in the cache.
-pub fn link_with(args: &mut Vec<String>, build: &Build) -> Result<()> {
-    let include = std::path::absolute(Toolkit::find()?.root.join("include"))?;
+pub(super) fn link_with(args: &mut Vec<String>, toolkit: &Toolkit, build: &Build) -> Result<()> {
+    let include = toolkit.root.join("include");
     let version = std::fs::read(include.join("cuda_runtime_api.h")).context("cannot read CUDA's headers")?;
     let compile = |sources: &Path| {
         let mut clang = build.clang.sibling("clang")?;

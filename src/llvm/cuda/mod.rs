@@ -7,18 +7,21 @@
 
 mod emulate;
 mod ptx;
+mod retarget;
 mod split;
 mod unify;
 
+use indexmap::IndexSet;
 use inkwell::module::Module;
 use llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv;
 use llvm_sys::core::*;
 
 pub use self::emulate::emulate;
-pub use self::ptx::{Target, ptx};
-pub use self::split::{embed, exposed, split};
-pub use self::unify::unify;
-use super::raw::{Mod, Val};
+pub use self::ptx::{Arithmetic, Target, ptx};
+pub use self::retarget::retarget;
+pub use self::split::{embed, exposed, keep, postpone, split};
+pub use self::unify::{bind_twins, join, unify};
+use super::raw::{Linkage, Mod, Val};
 use crate::refusal::DEVICE_SUFFIX as SUFFIX;
 
 pub const DEVICE: &str = "llgrad.device";
@@ -27,7 +30,7 @@ const TWINS: &str = "llgrad.twins";
 pub const SHARED: u32 = 3;
 
 /// A kernel or a device variable, and the stub or the variable that stands for it on the host.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Twins {
     pub host: Val,
     pub device: Val,
@@ -35,7 +38,9 @@ pub struct Twins {
 
 pub fn twins(module: Mod) -> Vec<Twins> {
     let pair = |pair: Val| Twins { host: pair.operand(0), device: pair.operand(1).without_casts() };
-    module.variable(TWINS).and_then(Val::initializer).into_iter().flat_map(Val::operands).map(pair).collect()
+    let pairs = module.variable(TWINS).and_then(Val::initializer).into_iter().flat_map(Val::operands);
+    // Each file that uses a template's kernel lists it.
+    IndexSet::<Twins>::from_iter(pairs.map(pair)).into_iter().collect()
 }
 
 pub fn is_unified(module: &Module) -> bool {
@@ -44,16 +49,43 @@ pub fn is_unified(module: &Module) -> bool {
 
 /// The device symbols that a unified module uses, and another must define.
 pub fn undefined(module: &Module) -> Vec<String> {
+    missing(module).map(Val::name).filter(|name| name.ends_with(SUFFIX)).collect()
+}
+
+/// A symbol that a module of device code uses and lacks, with the name of what uses it.
+fn unresolved(module: &Module) -> Option<(String, String)> {
+    fn owner(value: Val) -> Option<Val> {
+        let user = value.users().next()?;
+        match user.is_instruction() {
+            true => Some(user.block().function()),
+            false => Some(user).filter(|user| user.is_variable()).or_else(|| owner(user)),
+        }
+    }
+    missing(module).find_map(|symbol| Some((symbol.name(), owner(symbol)?.name())))
+}
+
+fn missing(module: &Module) -> impl Iterator<Item = Val> {
     let module = Mod::of(module);
-    let is_builtin = |global: Val| global.linkage() == super::raw::Linkage::LLVMExternalWeakLinkage;
-    let is_missing = |global: &Val| {
+    let is_provided = |name: &str| {
+        is_built_in(name) || ["malloc", "free"].contains(&name) || crate::request::names::is_special(name)
+    };
+    module.functions().chain(module.variables()).filter(move |global| {
         global.is_declaration()
             && global.users().next().is_some()
-            && !is_builtin(*global)
+            && global.linkage() != Linkage::LLVMExternalWeakLinkage
             && global.ty().address_space() != SHARED
-    };
-    let names = module.functions().chain(module.variables()).filter(is_missing).map(Val::name);
-    names.filter(|name| name.ends_with(SUFFIX) && !crate::request::names::is_special(name)).collect()
+            && !is_provided(global.name().trim_end_matches(SUFFIX))
+    })
+}
+
+/// Whether the back end, libdevice or the driver provides a function. These have no suffix.
+fn is_built_in(name: &str) -> bool {
+    name.starts_with("llvm.") || name.starts_with("__nv") || ["vprintf", "__assertfail"].contains(&name)
+}
+
+/// inkwell's own copy verifies the module first, and panics.
+fn copy_of<'c>(module: &Module<'c>) -> Module<'c> {
+    unsafe { Module::new(LLVMCloneModule(module.as_mut_ptr())) }
 }
 
 impl Val {
@@ -64,6 +96,11 @@ impl Val {
 
     pub fn is_kernel(self) -> bool {
         self.is_function() && unsafe { LLVMGetFunctionCallConv(self.0) } == LLVMPTXKernelCallConv as u32
+    }
+
+    /// Whether a kernel keeps a shadow in the second half of its dynamic shared memory.
+    pub fn has_shared_shadow(self) -> bool {
+        self.string_attribute("llgrad.shared-shadow").is_some()
     }
 
     pub fn set_kernel(self, is_kernel: bool) {

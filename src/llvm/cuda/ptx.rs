@@ -2,58 +2,135 @@
 
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
-use inkwell::targets::{FileType, TargetTriple};
+use inkwell::targets::{FileType, TargetMachine, TargetTriple};
+use llvm_sys::LLVMFastMathApproxFunc;
+use llvm_sys::core::{LLVMGetFastMathFlags, LLVMSetFastMathFlags};
+use serde::{Deserialize, Serialize};
 
 use super::DEVICE;
 use crate::llvm::file;
-use crate::llvm::machine::machine_for;
-use crate::llvm::raw::{Linkage, Mod};
-
-/// The version of PTX, which CUDA 12.9 brought.
-const FEATURES: &str = "+ptx88";
+use crate::llvm::machine::{machine_for, run_passes};
+use crate::llvm::raw::{Linkage, Mod, Opcode, TypeKind, Val};
 
 pub struct Target<'a> {
     /// Such as `sm_90`.
     pub architecture: &'a str,
+    /// Ten times the version of PTX.
+    pub version: u32,
     /// The bitcode of CUDA's maths library.
     pub libdevice: &'a [u8],
+    pub arithmetic: Arithmetic,
+    /// Whether the PTX names its source lines, for profilers.
+    pub line_numbers: bool,
+}
+
+/// The departures from nvcc's default arithmetic. All but `unfused` concern only `float`.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Arithmetic {
+    pub flushes_subnormals: bool,
+    pub approximate_division: bool,
+    pub approximate_root: bool,
+    /// Whether a product and a sum are rounded apart.
+    pub unfused: bool,
+}
+
+impl Arithmetic {
+    pub const FAST: Self =
+        Self { flushes_subnormals: true, approximate_division: true, approximate_root: true, unfused: false };
 }
 
 pub fn ptx(module: &Module, target: &Target) -> Result<String, String> {
-    let raw = Mod::of(module);
-    module.set_triple(&TargetTriple::create("nvptx64-nvidia-cuda"));
-    let machine = machine_for(raw, target.architecture, FEATURES)?;
-    let layout = machine.get_target_data().get_data_layout();
-    module.set_data_layout(&layout);
-
+    let features = format!("+ptx{}", target.version);
+    let module = &with_only_lines(module, target.line_numbers)?;
+    let machine = aim_at_gpu(module, target.architecture, &features)?;
     link_libdevice(module, target.libdevice)?;
 
+    let raw = Mod::of(module);
     for function in raw.functions().filter(|function| !function.is_declaration()) {
         [DEVICE, "tune-cpu", "frame-pointer"]
             .into_iter()
             .for_each(|key| function.remove_string_attribute(key));
         function.add_string_attribute("target-cpu", target.architecture);
-        function.add_string_attribute("target-features", FEATURES);
+        function.add_string_attribute("target-features", &features);
         function.allow_optimisation();
-        if function.name().starts_with("__nv") {
-            function.set_linkage(Linkage::LLVMInternalLinkage);
-        }
+        target.arithmetic.apply(function);
     }
-    let options = PassBuilderOptions::create();
-    options.set_loop_slp_vectorization(false);
-    module.run_passes("default<O3>", &machine, options).map_err(|error| error.to_string())?;
+    module
+        .run_passes("default<O3>", &machine, PassBuilderOptions::create())
+        .map_err(|error| error.to_string())?;
     let text =
         machine.write_to_memory_buffer(module, FileType::Assembly).map_err(|error| error.to_string())?;
     Ok(String::from_utf8_lossy(text.as_slice()).trim_end_matches('\0').to_owned())
+}
+
+/// Gives a module the triple and the layout of a GPU.
+pub(super) fn aim_at_gpu(module: &Module, cpu: &str, features: &str) -> Result<TargetMachine, String> {
+    module.set_triple(&TargetTriple::create("nvptx64-nvidia-cuda"));
+    let machine = machine_for(Mod::of(module), cpu, features)?;
+    module.set_data_layout(&machine.get_target_data().get_data_layout());
+    Ok(machine)
+}
+
+/// A copy with no debug information, or with the one kind that `ptxas` takes in optimised code.
+fn with_only_lines<'c>(module: &Module<'c>, keeps_lines: bool) -> Result<Module<'c>, String> {
+    if keeps_lines {
+        run_passes(module, "strip-nonlinetable-debuginfo")?;
+    } else {
+        module.strip_debug_info();
+        return Ok(super::copy_of(module));
+    }
+    // The C API cannot change a compile unit.
+    let text = module.print_to_string().to_string();
+    let lines = text.lines().map(|line| match line.contains("= distinct !DICompileUnit(") {
+        true => line.replace("emissionKind: LineTablesOnly", "emissionKind: DebugDirectivesOnly") + "\n",
+        false => format!("{line}\n"),
+    });
+    file::parse_beside(module, String::from_iter(lines).as_bytes(), "device")
+        .map_err(|error| error.to_string())
 }
 
 pub(super) fn link_libdevice(module: &Module, bitcode: &[u8]) -> Result<(), String> {
     let library = file::parse_beside(module, bitcode, "libdevice").map_err(|error| error.to_string())?;
     library.set_triple(&module.get_triple());
     library.set_data_layout(&module.get_data_layout());
-    // The linker then takes only what is called.
-    let offered =
-        Mod::of(&library).functions().filter(|function| !function.is_declaration() && !function.is_local());
+    let is_offered = |function: &Val| !function.is_declaration() && !function.is_local();
+    // The linker then takes only what is called, and the optimiser drops what it has inlined.
+    let offered = Mod::of(&library).functions().filter(is_offered);
     offered.for_each(|function| function.set_linkage(Linkage::LLVMLinkOnceODRLinkage));
-    file::link(module, library).map_err(|error| error.to_string())
+    file::link(module, library).map_err(|error| error.to_string())?;
+    let taken = Mod::of(module).functions().filter(|f| f.linkage() == Linkage::LLVMLinkOnceODRLinkage);
+    taken.for_each(|function| function.set_linkage(Linkage::LLVMInternalLinkage));
+    Ok(())
+}
+
+impl Arithmetic {
+    fn apply(self, function: Val) {
+        if self.flushes_subnormals {
+            function.add_string_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+        }
+        for inst in function.instructions() {
+            if let Some(answer) = self.answer(inst) {
+                inst.replace_uses(inst.ty().const_int(answer.into()));
+                inst.erase();
+            } else if self.approximate_division
+                && inst.is(Opcode::LLVMFDiv)
+                && inst.ty().scalar().kind() == TypeKind::LLVMFloatTypeKind
+            {
+                unsafe {
+                    LLVMSetFastMathFlags(inst.0, LLVMGetFastMathFlags(inst.0) | LLVMFastMathApproxFunc)
+                };
+            }
+        }
+    }
+
+    /// libdevice asks for these settings by calls, to which LLVM would answer no.
+    fn answer(self, inst: Val) -> Option<bool> {
+        let asks = inst.is_call() && inst.callee().name() == "__nvvm_reflect";
+        match asks.then(|| inst.operand(0).without_casts().as_text())??.as_str() {
+            "__CUDA_FTZ" => Some(self.flushes_subnormals),
+            "__CUDA_PREC_DIV" => Some(!self.approximate_division),
+            "__CUDA_PREC_SQRT" => Some(!self.approximate_root),
+            _ => None,
+        }
+    }
 }

@@ -5,11 +5,12 @@ use inkwell::module::Module;
 use llvm_sys::comdat::LLVMSetComdat;
 use llvm_sys::core::*;
 
-use super::{SUFFIX, TWINS, Twins, twins};
+use super::{SUFFIX, TWINS, Twins, copy_of, twins, unresolved};
 use crate::llvm::emit::Emitter;
 use crate::llvm::library::add_registration;
 use crate::llvm::machine::run_passes;
 use crate::llvm::raw::{Linkage, Mod, Ty, Val};
+use crate::refusal::demangle;
 
 /// What the host must tell CUDA's runtime of one symbol.
 pub struct Entry {
@@ -52,20 +53,18 @@ fn host_users(global: Val) -> IndexSet<Val> {
 /// Gives the device's module, and what [`embed`] needs. The host's keeps no device code.
 pub fn split<'c>(module: &Module<'c>) -> Result<(Module<'c>, Vec<Entry>), String> {
     let (device, mut entries) = separate(module)?;
-    let raw = Mod::of(&device);
-    let roots: Vec<_> = entries.iter().filter_map(|entry| symbol(raw, &entry.name)).collect();
-    device.strip_debug_info();
-    rename_for_ptx(raw);
-    entries.iter_mut().zip(roots).for_each(|(entry, root)| entry.name = root.name());
+    let names =
+        rename_for_ptx(Mod::of(&device), &Vec::from_iter(entries.iter().map(|entry| entry.name.clone())));
+    entries.iter_mut().zip(names).for_each(|(entry, name)| entry.name = name);
     Ok((device, entries))
 }
 
-/// As [`split`], but the device's module keeps its names and its source lines.
+/// As [`split`], but the device's module keeps its names.
 pub(super) fn separate<'c>(module: &Module<'c>) -> Result<(Module<'c>, Vec<Entry>), String> {
     let raw = Mod::of(module);
     let pairs = exposed(raw);
     raw.variable(TWINS).into_iter().for_each(Val::delete);
-    let device = unsafe { Module::new(LLVMCloneModule(raw.0)) };
+    let device = copy_of(module);
     keep_device_code(&device, &Vec::from_iter(pairs.iter().map(|pair| pair.device.name())))?;
     let entry = |Twins { host, device }| {
         let variable = || (raw.size_of(device.value_type()), device.ty().address_space() == 4);
@@ -74,6 +73,22 @@ pub(super) fn separate<'c>(module: &Module<'c>) -> Result<(Module<'c>, Vec<Entry
     let entries = pairs.into_iter().map(entry).collect();
     drop_device_code(raw);
     Ok((device, entries))
+}
+
+/// Leaves what some symbols need in a module for a GPU, under names that PTX allows. Gives theirs.
+pub fn keep(module: &Module, roots: &[String]) -> Result<Vec<String>, String> {
+    keep_device_code(module, roots)?;
+    Ok(rename_for_ptx(Mod::of(module), roots))
+}
+
+/// Drops the device code of a unified module that waits for a link. Any other linker than llgrad's
+/// would make a program without it, and so is given a symbol to miss.
+pub fn postpone(module: &Module) {
+    let raw = Mod::of(module);
+    raw.variable(TWINS).into_iter().for_each(Val::delete);
+    drop_device_code(raw);
+    let absent = raw.declare("device_code_must_be_linked_by_llgrad", Ty::function(raw.void(), &[]));
+    raw.add_variable("llgrad.postponed", absent).set_linkage(Linkage::LLVMWeakAnyLinkage);
 }
 
 fn symbol(module: Mod, name: &str) -> Option<Val> {
@@ -105,10 +120,14 @@ fn keep_device_code(module: &Module, roots: &[String]) -> Result<(), String> {
         global.set_linkage(if is_root { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
         unsafe { LLVMSetVisibility(global.0, llvm_sys::LLVMVisibility::LLVMDefaultVisibility) };
     }
-    run_passes(module, "globaldce")
+    run_passes(module, "globaldce")?;
+    let Some((symbol, user)) = unresolved(module) else { return Ok(()) };
+    Err(format!("`{}` uses `{}`, which no device code defines", demangle(&user), demangle(&symbol)))
 }
 
-fn rename_for_ptx(module: Mod) {
+/// Gives the new names of some symbols.
+fn rename_for_ptx(module: Mod, roots: &[String]) -> Vec<String> {
+    let roots: Vec<_> = roots.iter().map(|name| symbol(module, name).expect("roots are kept")).collect();
     for global in globals(module).filter(|global| !global.name().starts_with("llvm.")) {
         let name = global.name().replace(SUFFIX, "").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         // LLVM would tell two names apart with a dot.
@@ -116,13 +135,17 @@ fn rename_for_ptx(module: Mod) {
         let name = std::iter::successors(Some(name), |name| Some(format!("{name}_"))).find(is_free);
         global.set_name(&name.expect("there are fewer symbols than lengths"));
     }
+    roots.into_iter().map(Val::name).collect()
 }
 
 /// Each symbol that other files may use leaves its name behind, by which a link finds this file.
 fn drop_device_code(module: Mod) {
-    let has_suffix = |global: &Val| global.name().contains(SUFFIX);
-    let globals = module.functions().chain(module.variables());
-    for global in globals.filter(|global| has_suffix(global) || is_device_symbol(*global)) {
+    let is_dropped = |global: &Val| {
+        // The host may have its own use for `vprintf`.
+        let is_own = global.name().contains(SUFFIX) || is_device_symbol(*global);
+        is_own && global.name() != "vprintf"
+    };
+    for global in module.functions().chain(module.variables()).filter(is_dropped) {
         let name = global.name();
         let is_offered = !global.is_declaration() && !global.is_local() && name.ends_with(SUFFIX);
         global.replace_uses(global.ty().poison());
@@ -137,6 +160,8 @@ fn drop_device_code(module: Mod) {
 pub fn embed(module: &Module, entries: &[Entry], binary: &[u8]) -> Result<(), String> {
     let image = Mod::of(module).add_table("llgrad.fatbin", binary);
     image.set_section(".nv_fatbin");
+    // Tools expect the section's binaries to follow each other without padding.
+    image.set_alignment(8);
     register(module, entries, image)
 }
 

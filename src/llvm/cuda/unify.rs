@@ -2,18 +2,29 @@
 
 use inkwell::module::Module;
 use llvm_sys::comdat::*;
+use llvm_sys::core::LLVMAddAlias2;
 
-use super::{DEVICE, SUFFIX, TWINS};
+use super::{DEVICE, SUFFIX, TWINS, Twins, is_built_in, twins};
 use crate::llvm::emit::Emitter;
 use crate::llvm::file;
 use crate::llvm::raw::{Linkage, Mod, Val, c_string};
 
-/// The functions that the back end or the driver provides.
-const BUILT_IN: [&str; 4] = ["llvm.", "__nv", "vprintf", "__assertfail"];
+/// What clang's constructor leaves unused, each before what it uses.
+const REGISTRATION: [&str; 4] =
+    ["__cuda_register_globals", "__cuda_module_dtor", "__cuda_fatbin_wrapper", "__cuda_gpubin_handle"];
 
 /// `host` must have been compiled with a file in place of its fat binary, so that it registers its twins.
 pub fn unify<'c>(host: &Module<'c>, device: Module<'c>) -> Result<(), file::Error> {
-    let (raw, pairs) = (Mod::of(host), registered(Mod::of(host)));
+    let raw = Mod::of(host);
+    join(host, device, &registered(raw))?;
+    twins(raw).into_iter().for_each(export);
+    remove_registration(raw);
+    Ok(())
+}
+
+/// Makes a unified module, in which some symbols of the host's stand for the device's of these names.
+pub fn join<'c>(host: &Module<'c>, device: Module<'c>, pairs: &[(Val, String)]) -> Result<(), file::Error> {
+    let raw = Mod::of(host);
     adopt(&device, host);
     // The linker would drop a template's kernel that nothing uses yet.
     let (theirs, null) = (Mod::of(&device), raw.ptr().zero());
@@ -33,14 +44,40 @@ pub fn unify<'c>(host: &Module<'c>, device: Module<'c>) -> Result<(), file::Erro
     let entries: Vec<_> =
         entries.zip(hosts).map(|(entry, host)| raw.record(&[host, entry.operand(1)])).collect();
     set_twins(raw, &entries);
-    // `embed` registers them again, with those that derivatives add.
-    if let Some(constructor) = raw.function("__cuda_module_ctor") {
-        constructor.clear_body();
-        let emit = Emitter::new(raw);
-        emit.at_end(constructor.append_block());
-        emit.ret(&[]);
-    }
     Ok(())
+}
+
+/// clang makes the host's twin of a variable local. It stays so, since several files may each have a
+/// variable of one name, and gets a weak alias for files that declare it `extern`.
+fn export(Twins { host, device }: Twins) {
+    if host.is_variable() && host.is_local() && !device.is_local() {
+        let (module, name) = (host.module(), host.name());
+        host.set_name(&format!("{name}.twin"));
+        let alias =
+            unsafe { LLVMAddAlias2(module.0, host.value_type().0, 0, host.0, c_string(&name).as_ptr()) };
+        Val(alias).set_linkage(Linkage::LLVMWeakAnyLinkage);
+    }
+}
+
+/// Has the code of linked modules name each other's twins directly, and not by their aliases.
+pub fn bind_twins(module: &Module) {
+    let raw = Mod::of(module);
+    let hosts: Vec<_> = twins(raw).iter().map(|pair| pair.host).collect();
+    let aliases = raw.aliases().filter(|alias| hosts.contains(&alias.operand(0)));
+    aliases.for_each(|alias| alias.replace_uses(alias.operand(0)));
+}
+
+/// `embed` registers the twins again, with those that derivatives add.
+fn remove_registration(module: Mod) {
+    let Some(constructor) = module.function("__cuda_module_ctor") else { return };
+    constructor.clear_body();
+    let emit = Emitter::new(module);
+    emit.at_end(constructor.append_block());
+    emit.ret(&[]);
+    let binary =
+        module.variable(REGISTRATION[2]).and_then(Val::initializer).map(|wrapper| wrapper.operand(2));
+    let unused = REGISTRATION.iter().filter_map(|name| module.function(name).or(module.variable(name)));
+    unused.chain(binary).for_each(Val::delete);
 }
 
 fn set_twins(module: Mod, entries: &[Val]) {
@@ -68,7 +105,7 @@ pub fn adopt(device: &Module, host: &Module) {
         .for_each(Val::delete);
     for global in raw.functions().chain(raw.variables()) {
         let name = global.name();
-        if !(global.is_declaration() && BUILT_IN.iter().any(|start| name.starts_with(start))) {
+        if !(global.is_declaration() && is_built_in(&name)) {
             global.set_name(&format!("{name}{SUFFIX}"));
         }
         if !unsafe { LLVMGetComdat(global.0) }.is_null() {

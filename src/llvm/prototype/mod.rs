@@ -85,8 +85,9 @@ impl Type {
     }
 }
 
-impl Prototype {
-    pub fn of(function: Val) -> Result<Self, Unsupported> {
+impl Parameter {
+    /// Each parameter of a function, or why it cannot be described.
+    pub fn all(function: Val) -> Vec<Result<Self, Unsupported>> {
         let source = debug::Subprogram::of(function);
         let params = function.params().enumerate().map(|(index, param)| {
             if function.has_attribute(Slot::Param(index), "sret") {
@@ -98,16 +99,23 @@ impl Prototype {
             let name = Some(param.name()).filter(|name| !name.is_empty());
             let name = name.or_else(|| source.as_ref()?.name(index)).unwrap_or_else(|| index.to_string());
             let ty = match source.as_ref().and_then(|source| source.param(index)) {
+                _ if function.is_kernel() && function.has_attribute(Slot::Param(index), "byval") => None,
                 Some(declared) => declared.describe(),
                 None if param.ty().is_pointer() => uses::pointee(param),
                 None => Scalar::of(param.ty()).map(|scalar| Type::new(scalar, Passing::Value)),
             };
             match ty.filter(|ty| (ty.passing != Passing::Value) == param.ty().is_pointer()) {
-                Some(ty) => Ok(Parameter { name, ty }),
+                Some(ty) => Ok(Self { name, ty }),
                 None => Err(Unsupported::Parameter(name)),
             }
         });
-        let params = params.collect::<Result<_, _>>()?;
+        params.collect()
+    }
+}
+
+impl Prototype {
+    pub fn of(function: Val) -> Result<Self, Unsupported> {
+        let params = Parameter::all(function).into_iter().collect::<Result<_, _>>()?;
         let result = function.value_type().result();
         let result =
             (!result.is_void()).then(|| Scalar::of(result).ok_or(Unsupported::Result)).transpose()?;

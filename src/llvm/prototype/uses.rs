@@ -55,7 +55,12 @@ fn accesses(mut work: Vec<Val>) -> Vec<(Val, Ty)> {
                     let reads = user.operand(1).users().filter(|read| read.is(Opcode::LLVMLoad));
                     work.extend(reads.filter(|read| read.ty().is_pointer()));
                 }
-                Some(Opcode::LLVMGetElementPtr | Opcode::LLVMPHI | Opcode::LLVMSelect) => work.push(user),
+                Some(
+                    Opcode::LLVMGetElementPtr
+                    | Opcode::LLVMPHI
+                    | Opcode::LLVMSelect
+                    | Opcode::LLVMAddrSpaceCast,
+                ) => work.push(user),
                 _ if user.is_call() && user.callee().is_function() => {
                     let pairs = user.arguments().zip(user.callee().params());
                     work.extend(pairs.filter(|&(argument, _)| argument == pointer).map(|(_, param)| param));

@@ -1,4 +1,0 @@
-extern "C" __global__ void swish(const float *x, float *y, int n) {
-  int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) y[i] = x[i] / (1 + expf(-x[i]));
-}
