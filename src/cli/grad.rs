@@ -11,7 +11,8 @@ use crate::probe::array::Array;
 
 pub const EXAMPLES: &str = "Examples:
   llgrad grad examples/rosenbrock.c rosenbrock '[-1.2, 1]' 2
-  llgrad grad model.cpp predict @weights.npy '[0, 0]' --wrt w --output y=[1,0] --json";
+  llgrad grad model.cpp predict @weights.npy '[0, 0]' --wrt w --output y=[1,0] --json
+  llgrad grad examples/swish.cu swish '[1, 2]' '[0, 0]' 1.5 2 --output y --grid 1 --block 32";
 
 pub fn run(args: &point::Args) -> Result<()> {
     let probe = args.probe(&[Mode::Reverse])?;

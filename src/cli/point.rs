@@ -10,8 +10,9 @@ use llgrad::llvm::file;
 use llgrad::llvm::prototype::{Parameter, Passing, Prototype};
 use llgrad::llvm::raw::Val;
 use llgrad::request::Mode;
+use llgrad_launcher::Shape;
 
-use super::{Settings, function};
+use super::{Settings, device, function, kernels, launch};
 use crate::driver::{Clang, Language, Scratch, execute};
 use crate::probe::array::Array;
 use crate::probe::{Argument, Call, Probe};
@@ -32,7 +33,7 @@ const DESCRIBED_IR: [&str; 8] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// C, C++ or IR
+    /// C, C++ or IR; for a kernel, CUDA, Rust or IR
     file: PathBuf,
     /// Its name in the source, or its symbol
     function: String,
@@ -52,6 +53,8 @@ pub struct Args {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    launch: launch::Args,
+    #[command(flatten)]
     settings: Settings,
 }
 
@@ -67,11 +70,36 @@ impl Args {
     /// Compiles the function with its derivatives in some modes.
     pub fn probe(&self, modes: &[Mode]) -> Result<Probe> {
         let flags = super::split_flags(self.cflags.as_deref())?;
+        if let Some(shape) = self.launch.shape() {
+            return self.probe_kernel(shape, modes, &flags);
+        }
+        let is_for_kernels =
+            self.file.extension().is_some_and(|extension| extension == "cu" || extension == "rs");
+        ensure!(
+            !is_for_kernels,
+            "only the kernels of such a file can be named here, with --grid and --block"
+        );
         let (clang, context) = (Clang::find(Language::of(&self.file))?, file::context());
         let module = self.load(&context, &clang, &flags)?;
         let mut call = self.call(function::find(&module, &self.function)?)?;
+        ensure!(!call.is_kernel, "`{}` is a kernel; give its --grid and --block", self.function);
         call.prepare(&module, modes, &self.settings.options())?;
         Probe::build(call, &module, &clang, &flags)
+    }
+
+    fn probe_kernel(&self, shape: Shape, modes: &[Mode], flags: &[String]) -> Result<Probe> {
+        let (context, options) = (file::context(), self.settings.options());
+        let (module, settings) = kernels::load(&context, &self.file, flags, self.launch.arch.as_deref())?;
+        let target = function::find(&module, &self.function)?;
+        kernels::require(target)?;
+        let mut call = self.call(target)?;
+        let is_flat = |argument: &&Argument| matches!(argument.ty.passing, Passing::Value | Passing::Pointer);
+        if let Some(Argument { name, .. }) = call.arguments.iter().find(|argument| !is_flat(argument)) {
+            bail!("`{name}` holds pointers, but a kernel is given only numbers and flat arrays");
+        }
+        let gpu = device::choose(self.launch.device.or(options.emulate.then_some(device::Device::Cpu)))?;
+        call.prepare(&module, modes, &options)?;
+        Probe::of_kernel(call, module, shape, &settings, gpu)
     }
 
     fn load<'c>(&self, context: &'c Context, clang: &Clang, flags: &[String]) -> Result<Module<'c>> {
@@ -151,7 +179,7 @@ impl Args {
             result.is_some_and(|scalar| scalar.is_float()) || !self.output.is_empty(),
             "`{name}` returns no float; name the buffer that it writes with --output"
         );
-        Ok(Call { symbol: target.name(), arguments, result, narrows: false })
+        Ok(Call { symbol: target.name(), arguments, result, narrows: false, is_kernel: target.is_kernel() })
     }
 }
 

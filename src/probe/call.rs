@@ -4,7 +4,7 @@ use anyhow::{Error, Result};
 use inkwell::module::Module;
 use llgrad::ir::Float;
 use llgrad::llvm::prototype::{Passing, Scalar, Type};
-use llgrad::llvm::raw::{Mod, Opcode, Val};
+use llgrad::llvm::raw::{Linkage, Mod, Opcode, Val};
 use llgrad::llvm::{self, machine, requests, thunk};
 use llgrad::options::Options;
 use llgrad::refusal::Location;
@@ -30,6 +30,7 @@ pub struct Call {
     pub result: Option<Scalar>,
     /// Whether the function rounds to less than double precision on the way.
     pub narrows: bool,
+    pub is_kernel: bool,
 }
 
 /// The objective, or its tangent.
@@ -69,6 +70,15 @@ impl Call {
         scalars.find(|&scalar| scalar == Scalar::F32).unwrap_or(Scalar::F64)
     }
 
+    /// The symbol of the function, or of a derivative.
+    pub(super) fn symbol_of(&self, entry: Entry) -> String {
+        match entry {
+            Entry::Primal => self.symbol.clone(),
+            Entry::Reverse => format!("{}.reverse", self.symbol),
+            Entry::Forward => format!("{}.forward", self.symbol),
+        }
+    }
+
     fn request(&self, mode: Mode) -> Request {
         let array = |(index, argument): (usize, &Argument)| match (argument.ty.passing, argument.ty.scalar) {
             (Passing::Pointer, Scalar::F32) => Some((index, Float::Single)),
@@ -76,7 +86,7 @@ impl Call {
             _ => None,
         };
         Request {
-            name: format!("{}.derivative", Entry::from(mode).symbol()),
+            name: self.symbol_of(mode.into()),
             target: self.symbol.clone(),
             mode,
             params: self.arguments.iter().map(|argument| argument.activity(mode)).collect(),
@@ -84,19 +94,26 @@ impl Call {
             arrays: self.arguments.iter().enumerate().filter_map(array).collect(),
             active_result: self.active_result().is_some(),
             primal_result: self.active_result().is_some(),
-            exported: false,
+            exported: self.is_kernel,
             at: Location::of(&self.symbol),
         }
     }
 
-    /// Cuts a module down to this function and its derivatives in some modes, each behind a thunk.
+    /// Cuts a module down to this function and its derivatives in some modes. Each is a kernel, or is
+    /// behind a thunk.
     pub fn prepare(&mut self, module: &Module, modes: &[Mode], options: &Options) -> Result<()> {
-        let raw = Mod::of(module);
-        let add_thunk = |entry: Entry, symbol: &str| {
-            thunk::add(raw, entry.symbol(), raw.function(symbol).expect("it was found or declared"));
+        let (raw, is_kernel) = (Mod::of(module), self.is_kernel);
+        let expose = |entry: Entry, symbol: &str| {
+            let function = raw.function(symbol).expect("it was found or declared");
+            if is_kernel {
+                function.set_linkage(Linkage::LLVMExternalLinkage);
+            } else {
+                thunk::add(raw, entry.symbol(), function);
+            }
         };
-        add_thunk(Entry::Primal, &self.symbol);
-        let only_reachable = format!("internalize<preserve-gv={}>,globaldce", Entry::Primal.symbol());
+        expose(Entry::Primal, &self.symbol);
+        let root = if is_kernel { &self.symbol } else { Entry::Primal.symbol() };
+        let only_reachable = format!("internalize<preserve-gv={root}>,globaldce");
         machine::run_passes(module, &only_reachable).map_err(Error::msg)?;
         self.narrows = raw
             .functions()
@@ -107,7 +124,7 @@ impl Call {
         for &mode in modes {
             let request = self.request(mode);
             requests::declare(module, &request)?;
-            add_thunk(Entry::from(mode), &request.name);
+            expose(Entry::from(mode), &request.name);
             all.push(request);
         }
         Ok(llvm::define(module, &all, &Options { optimiser_follows: true, ..options.clone() })?)

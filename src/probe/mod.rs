@@ -6,6 +6,7 @@
 pub mod array;
 mod call;
 pub mod differences;
+mod kernel;
 mod runner;
 
 use anyhow::{Context, Result};
@@ -13,10 +14,12 @@ use inkwell::module::Module;
 use llgrad::llvm::prototype::{Passing, Scalar, Type};
 use llgrad::refusal::demangle;
 use llgrad::request::{Activity, Mode};
+use llgrad_launcher::{Gpu, Shape};
 
-use crate::driver::Clang;
+use crate::driver::{Clang, cuda};
 use array::Array;
 pub use call::{Argument, Call, Sum};
+use kernel::{Launch, OnGpu};
 use runner::{Entry, Runner, Slot};
 
 /// A change of one argument.
@@ -35,7 +38,12 @@ pub struct Gradient {
 
 pub struct Probe {
     pub call: Call,
-    runner: Runner,
+    place: Place,
+}
+
+enum Place {
+    Process(Runner),
+    Gpu(OnGpu),
 }
 
 /// What a thunk gives back: for each argument its final value and shadow, and then its own results.
@@ -48,12 +56,30 @@ struct Outcome {
 impl Probe {
     /// Compiles a module that [`Call::prepare`] has been through.
     pub fn build(call: Call, module: &Module, clang: &Clang, flags: &[String]) -> Result<Self> {
-        Ok(Self { call, runner: Runner::build(module, clang, flags)? })
+        Ok(Self { call, place: Place::Process(Runner::build(module, clang, flags)?) })
+    }
+
+    /// The same for a kernel. With no GPU it runs in the emulator.
+    pub fn of_kernel(
+        call: Call,
+        module: Module,
+        shape: Shape,
+        settings: &cuda::Settings,
+        gpu: Option<Gpu>,
+    ) -> Result<Self> {
+        let launches = Launch::all(&call, &module, shape);
+        let place = match gpu {
+            Some(gpu) => Place::Gpu(OnGpu::build(gpu, &module, launches, settings)?),
+            None => Place::Process(kernel::emulated(module, &launches, settings)?),
+        };
+        Ok(Self { call, place })
     }
 
     /// Hides what the function prints from now on.
     pub fn mute(&mut self) {
-        self.runner.echo = false;
+        if let Place::Process(runner) = &mut self.place {
+            runner.echo = false;
+        }
     }
 
     /// The objective, a step along a direction away from the arguments.
@@ -97,7 +123,7 @@ impl Probe {
     }
 
     /// Calls the function, or a derivative. Shadows are zero where `shadow` gives none. The slots
-    /// after the arguments have the types `trailing`, and start as ones.
+    /// after the arguments have the types `trailing`, and start as ones; a kernel's are sums in memory.
     fn run<'a>(
         &self,
         mode: Option<Mode>,
@@ -113,11 +139,16 @@ impl Probe {
                 has_shadow(argument).then(|| shadow(index).cloned().unwrap_or_else(|| array.filled(0.0)));
             slots.extend(std::iter::once(array).chain(twin).map(slot));
         }
-        let one =
-            |&scalar| Slot { name: "", ty: Type::new(scalar, Passing::Value), array: Array::number(1.0) };
-        slots.extend(trailing.iter().map(one));
+        let (passing, start) =
+            if self.call.is_kernel { (Passing::Pointer, 0.0) } else { (Passing::Value, 1.0) };
+        let last = |&scalar| Slot { name: "", ty: Type::new(scalar, passing), array: Array::number(start) };
+        slots.extend(trailing.iter().map(last));
 
-        let called = self.runner.call(mode.map_or(Entry::Primal, Entry::from), &mut slots);
+        let entry = mode.map_or(Entry::Primal, Entry::from);
+        let called = match &self.place {
+            Place::Process(runner) => runner.call(entry, &mut slots),
+            Place::Gpu(gpu) => gpu.call(entry, &mut slots),
+        };
         called.with_context(|| format!("`{}` failed on these arguments", demangle(&self.call.symbol)))?;
 
         let mut arrays = slots.into_iter().map(|slot| slot.array);

@@ -11,11 +11,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-typedef void Thunk(void **slots);
-__attribute__((weak)) Thunk llgrad_primal, llgrad_reverse, llgrad_forward;
-
 typedef struct { uint64_t passing, bytes, rows; } Header;
-enum { DIRECT, ROWS, VECTOR };
+enum { VALUE, POINTER, ROWS, VECTOR };
 enum { GUARD = 1 << 26 };
 
 // What becomes of the count: RETURNED, or OVERRAN plus the index of an argument.
@@ -53,7 +50,7 @@ static void on_fault(int signal, siginfo_t *fault, void *context) {
 
 // What the function receives for an argument: its bytes, or pointers into them.
 static char *pass(Header header, char *bytes) {
-  if (header.passing == DIRECT) return bytes;
+  if (header.passing <= POINTER) return bytes;
   char **table = (char **)guarded((header.passing == ROWS ? header.rows : 3) * sizeof(char *));
   if (header.passing == ROWS)
     for (uint64_t row = 0; row < header.rows; row++) table[row] = bytes + row * (header.bytes / header.rows);
@@ -61,6 +58,18 @@ static char *pass(Header header, char *bytes) {
     table[0] = bytes, table[1] = table[2] = bytes + header.bytes;
   return (char *)table;
 }
+
+#ifdef KERNELS
+static void call(int entry);
+#else
+typedef void Thunk(void **slots);
+__attribute__((weak)) Thunk llgrad_primal, llgrad_reverse, llgrad_forward;
+
+static void call(int entry) {
+  Thunk *thunks[] = {llgrad_primal, llgrad_reverse, llgrad_forward};
+  thunks[entry]((void **)tables);
+}
+#endif
 
 int main(int argc, char **argv) {
   require((file = fopen(argv[2], "r+b")) && fread(&count, sizeof count, 1, file) == 1);
@@ -74,8 +83,7 @@ int main(int argc, char **argv) {
   }
 
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_RESETHAND}, 0);
-  Thunk *thunks[] = {llgrad_primal, llgrad_reverse, llgrad_forward};
-  thunks[atoi(argv[1])]((void **)tables);
+  call(atoi(argv[1]));
 
   require(fseek(file, start, SEEK_SET) == 0);
   for (uint64_t i = 0; i < count; i++) fwrite(data[i], 1, headers[i].bytes, file);

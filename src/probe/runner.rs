@@ -10,14 +10,16 @@ use llgrad::llvm::prototype::{Passing, Type};
 use llgrad::request::Mode;
 
 use super::array::Array;
-use crate::driver::{Clang, Scratch, execute};
+use crate::driver::{Clang, Failed, Scratch, execute};
+
+pub const SOURCE: &[u8] = include_bytes!("runner.c");
 
 /// The outcomes of `runner.c`.
 const RETURNED: u64 = u64::MAX;
 const OVERRAN: u64 = 1 << 32;
 
 /// The thunks that `runner.c` knows, in its order.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Entry {
     Primal,
     Reverse,
@@ -34,6 +36,8 @@ impl From<Mode> for Entry {
 }
 
 impl Entry {
+    pub const ALL: [Self; 3] = [Self::Primal, Self::Reverse, Self::Forward];
+
     pub fn symbol(self) -> &'static str {
         match self {
             Self::Primal => "llgrad_primal",
@@ -56,20 +60,26 @@ pub struct Runner {
     exchange: String,
     /// Whether a call that returns shows what it printed, on standard error. One that fails always does.
     pub echo: bool,
+    /// Whether the program words its own errors, and then exits with 1.
+    explains: bool,
     _scratch: Scratch,
 }
 
 impl Runner {
     pub fn build(module: &Module, clang: &Clang, flags: &[String]) -> Result<Self> {
         let scratch = Scratch::new()?;
-        let source = scratch.write("runner.c", include_bytes!("runner.c"))?;
+        let source = scratch.write("runner.c", SOURCE)?;
         let bitcode = scratch.write("module.bc", &file::bitcode(module))?;
         let (object, program) = (scratch.path("runner.o"), scratch.path("runner"));
         execute(clang.command(&[]).args(["-w", "-c", "-x", "c", &source, "-o", &object]))?;
         execute(
             clang.command(&[]).args(["-w", "-O2", &bitcode, &object, "-o", &program]).args(flags).arg("-lm"),
         )?;
-        Ok(Self { program, exchange: scratch.path("slots"), echo: true, _scratch: scratch })
+        Ok(Self::new(program, scratch, false))
+    }
+
+    pub fn new(program: String, scratch: Scratch, explains: bool) -> Self {
+        Self { program, exchange: scratch.path("slots"), echo: true, explains, _scratch: scratch }
     }
 
     /// Calls a thunk, and updates the slots to what it left in them.
@@ -97,6 +107,7 @@ impl Runner {
                 Some(Slot { name, array, .. }) => {
                     bail!("it went past the end of `{name}`, whose length is {}", array.values.len())
                 }
+                None if self.explains && output.status.code() == Some(1) => bail!(Failed { code: 1 }),
                 None => bail!("it did not return, but ended with {}", output.status),
             }
         }
@@ -113,9 +124,10 @@ impl Runner {
 impl Slot<'_> {
     fn header(&self, bytes: usize) -> [usize; 3] {
         let passing = match self.ty.passing {
-            Passing::Value | Passing::Pointer => 0,
-            Passing::Rows => 1,
-            Passing::Vector => 2,
+            Passing::Value => 0,
+            Passing::Pointer => 1,
+            Passing::Rows => 2,
+            Passing::Vector => 3,
         };
         [passing, bytes, self.array.shape.first().copied().unwrap_or(1)]
     }
