@@ -11,7 +11,7 @@ import math
 import sys
 from pathlib import Path
 
-import cupy  # type: ignore
+import cupy  # type: ignore[import-not-found]
 
 BLOCK = 128
 

@@ -36,7 +36,7 @@ impl Bench {
             std::env::current_exe().unwrap().parent().unwrap().with_file_name("examples").join(name);
         let mut command = Command::new(program);
         command.args(args).current_dir(&self.0).env("LD_LIBRARY_PATH", ".").envs(mock.iter().copied());
-        let output = command.output().unwrap();
+        let output = command.output().expect("`cargo build --examples` builds it");
         let text = |bytes| String::from_utf8(bytes).unwrap();
         if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
     }

@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let comments: String = described.iter().map(describe::comment).collect();
     super::write(&args.output, (comments + &ptx).as_bytes())?;
-    if args.output.is_file() && args.output != *"-" {
+    if args.output.is_file() && args.output != *"-" && !args.output.starts_with("/dev") {
         let description = Description { architecture: architecture.to_string(), kernels: described };
         super::write(&json, (serde_json::to_string_pretty(&description)? + "\n").as_bytes())?;
     }

@@ -136,6 +136,46 @@ fn device_code_links_across_files_and_archives() {
 }
 
 #[test]
+fn device_code_in_several_files_shares_its_variables() {
+    let main = r#"
+        #include <cstdio>
+        extern __constant__ float scale;
+        extern __device__ int calls;
+        __device__ float scaled(float);
+        __global__ void apply(float *x) { *x = scaled(scaled(*x)) + calls; }
+        int main() {
+          float *x, three = 3;
+          cudaMallocManaged(&x, 4), cudaMemcpyToSymbol(scale, &three, 4);
+          *x = 10;
+          apply<<<1, 1>>>(x), cudaDeviceSynchronize();
+          printf("%g", *x);
+        }"#;
+    let library = "__constant__ float scale; __device__ int calls;
+        __device__ float scaled(float x) { return calls++, scale * x; }";
+    let project = Project::new(&[("main.cu", main), ("library.cu", library)]);
+    assert_eq!(project.run("llgrad c++ main.cu library.cu -fllgrad-emulate; ./a.out"), "92");
+}
+
+#[test]
+fn device_code_has_nvccs_library() {
+    let source = r#"
+        #include <cstdarg>
+        #include <cstdio>
+        #include <cub/warp/warp_reduce.cuh>
+        #include <curand_kernel.h>
+        struct Shape { __device__ __noinline__ Shape() {} __device__ virtual float area() = 0; };
+        struct Square : Shape { __device__ float area() { return 1; } };
+        __global__ void make(Shape **all, curandState *state) {
+          __shared__ cub::WarpReduce<float>::TempStorage room;
+          all[0] = new Square;
+          printf("%f", cub::WarpReduce<float>(room).Sum(all[1]->area() * curand_normal(state)));
+        }
+        void say(const char *format, ...) { va_list rest; va_start(rest, format); vprintf(format, rest); }
+        int main() { say("%d", 7); }"#;
+    assert_eq!(Project::new(&[("a.cu", source)]).run("llgrad c++ a.cu; ./a.out"), "7");
+}
+
+#[test]
 fn failures_name_their_cause() {
     let large = "__global__ void tile(float *x) {
         __shared__ float s[20000]; s[threadIdx.x] = *x; __syncthreads(); *x = s[(int)x[1]]; }";

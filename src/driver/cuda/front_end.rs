@@ -34,7 +34,7 @@ impl Arguments {
             return Ok(Vec::new());
         }
         let mut flags =
-            vec!["--cuda-device-only", CHECK_ONLY, "-O3", "-g0", "-include", "llgrad/cuda_checks.h"];
+            vec!["--cuda-device-only", CHECK_ONLY, "-O3", "-g0", "-include", "llgrad/cuda_prelude.h"];
         flags.extend(self.settings.arithmetic.unfused.then_some("-ffp-contract=off"));
         let mut jobs = clang.plan(&self.for_clang(&flags)?, scratch)?.jobs;
         jobs.retain(|job| job.has("-fcuda-is-device"));

@@ -31,16 +31,11 @@ pub(super) fn locate(args: &mut Vec<String>, toolkit: &Toolkit) {
     for arg in args.iter_mut() {
         let Some(name) = arg.strip_prefix("-l").filter(|name| is_nvidias(name)) else { continue };
         let ours = || search::library(name, &[&folder, &folder.join("stubs")], is_static);
-        if let Some(path) =
-            search::library(name, &own, is_static).or_else(ours).or_else(|| numbered(name, &folder))
-        {
-            let is_here =
-                path.parent().and_then(|parent| parent.canonicalize().ok()) == folder.canonicalize().ok();
-            has_shared |= is_here && search::is_shared(&path);
-            // The name of a library with no `SONAME` would become its path.
-            if path.starts_with(&folder) {
-                *arg = path.display().to_string();
-            }
+        let found = search::library(name, &own, is_static).or_else(ours).or_else(|| numbered(name, &folder));
+        // A stub is only for the linker: the driver has the library.
+        if let Some(path) = found.filter(|path| path.starts_with(&folder)) {
+            has_shared |= search::is_shared(&path) && path.parent() == Some(&folder);
+            *arg = path.display().to_string();
         }
     }
     if has_shared {

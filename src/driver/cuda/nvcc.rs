@@ -147,13 +147,12 @@ impl Arguments {
             "-arch" | "-code" => settings.add_targets(value)?,
             "-gencode" => settings.add_targets(&value.replace("arch=", "").replace("code=", ""))?,
             "-Xcompiler" => rest.extend(list(value)?),
-            // A list can also be one argument of the linker's, as clang takes it: `--defsym=a=1,b`.
-            "-Xlinker"
-                if value.starts_with('-') && !value.split([',', ' ']).take(1).any(|v| v.contains('=')) =>
-            {
-                rest.extend(list(value)?.into_iter().flat_map(|word| [option.into(), word]));
+            "-Xlinker" => {
+                // nvcc takes a list, as in `-rpath,lib`. To clang a comma in a path is part of it.
+                let is_list = value.starts_with('-') && value.find(',') == value.find([',', '=', '/']);
+                let words = value.split(|c| is_list && c == ',');
+                rest.extend(words.flat_map(|word| [option, word]).map(String::from));
             }
-            "-Xlinker" => rest.extend([option.into(), value.into()]),
             "-Xptxas" => settings.ptxas.extend(list(value)?),
             "-maxrregcount" => settings.ptxas.push(format!("--maxrregcount={value}")),
             "-fmad" => settings.arithmetic.unfused = !truth()?,

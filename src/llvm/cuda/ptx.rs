@@ -3,8 +3,8 @@
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{FileType, TargetMachine, TargetTriple};
-use llvm_sys::LLVMFastMathApproxFunc;
 use llvm_sys::core::{LLVMGetFastMathFlags, LLVMSetFastMathFlags};
+use llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc};
 use serde::{Deserialize, Serialize};
 
 use super::DEVICE;
@@ -73,12 +73,11 @@ pub(super) fn aim_at_gpu(module: &Module, cpu: &str, features: &str) -> Result<T
 
 /// A copy with no debug information, or with the one kind that `ptxas` takes in optimised code.
 fn with_only_lines<'c>(module: &Module<'c>, keeps_lines: bool) -> Result<Module<'c>, String> {
-    if keeps_lines {
-        run_passes(module, "strip-nonlinetable-debuginfo")?;
-    } else {
+    if !keeps_lines {
         module.strip_debug_info();
         return Ok(super::copy_of(module));
     }
+    run_passes(module, "strip-nonlinetable-debuginfo")?;
     // The C API cannot change a compile unit.
     let text = module.print_to_string().to_string();
     let lines = text.lines().map(|line| match line.contains("= distinct !DICompileUnit(") {
@@ -108,24 +107,34 @@ impl Arithmetic {
         if self.flushes_subnormals {
             function.add_string_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");
         }
+        // As under nvcc, libdevice's products and sums may fuse. Its intrinsics mark those that must not.
+        let fuses =
+            !self.unfused && ["__nv", "__internal"].iter().any(|start| function.name().starts_with(start));
+        let allow =
+            |inst: Val, flag| unsafe { LLVMSetFastMathFlags(inst.0, LLVMGetFastMathFlags(inst.0) | flag) };
         for inst in function.instructions() {
-            if let Some(answer) = self.answer(inst) {
-                inst.replace_uses(inst.ty().const_int(answer.into()));
-                inst.erase();
-            } else if self.approximate_division
-                && inst.is(Opcode::LLVMFDiv)
-                && inst.ty().scalar().kind() == TypeKind::LLVMFloatTypeKind
-            {
-                unsafe {
-                    LLVMSetFastMathFlags(inst.0, LLVMGetFastMathFlags(inst.0) | LLVMFastMathApproxFunc)
-                };
+            match inst.opcode() {
+                Some(Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul) if fuses => {
+                    allow(inst, LLVMFastMathAllowContract);
+                }
+                Some(Opcode::LLVMFDiv)
+                    if self.approximate_division
+                        && inst.ty().scalar().kind() == TypeKind::LLVMFloatTypeKind =>
+                {
+                    allow(inst, LLVMFastMathApproxFunc);
+                }
+                Some(Opcode::LLVMCall) if let Some(answer) = self.answer(inst) => {
+                    inst.replace_uses(inst.ty().const_int(answer.into()));
+                    inst.erase();
+                }
+                _ => {}
             }
         }
     }
 
     /// libdevice asks for these settings by calls, to which LLVM would answer no.
     fn answer(self, inst: Val) -> Option<bool> {
-        let asks = inst.is_call() && inst.callee().name() == "__nvvm_reflect";
+        let asks = inst.callee().name() == "__nvvm_reflect";
         match asks.then(|| inst.operand(0).without_casts().as_text())??.as_str() {
             "__CUDA_FTZ" => Some(self.flushes_subnormals),
             "__CUDA_PREC_DIV" => Some(!self.approximate_division),
