@@ -2,6 +2,7 @@
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
+use llvm_sys::{LLVMIntPredicate, LLVMRealPredicate};
 
 use super::raw::{Block, Mod, NO_NAME, Opcode, Ty, Val};
 
@@ -18,6 +19,11 @@ impl Drop for Emitter {
 
 fn refs(values: &[Val]) -> Vec<LLVMValueRef> {
     values.iter().map(|value| value.0).collect()
+}
+
+fn intrinsic_id(name: &str) -> u32 {
+    let name = format!("llvm.{name}");
+    unsafe { LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()) }
 }
 
 impl Emitter {
@@ -93,6 +99,18 @@ impl Emitter {
 
     pub fn binary(&self, opcode: Opcode, a: Val, b: Val) -> Val {
         Val(unsafe { LLVMBuildBinOp(self.raw, opcode, a.0, b.0, NO_NAME) })
+    }
+
+    pub fn negate(&self, float: Val) -> Val {
+        Val(unsafe { LLVMBuildFNeg(self.raw, float.0, NO_NAME) })
+    }
+
+    pub fn compare(&self, predicate: LLVMIntPredicate, a: Val, b: Val) -> Val {
+        Val(unsafe { LLVMBuildICmp(self.raw, predicate, a.0, b.0, NO_NAME) })
+    }
+
+    pub fn compare_floats(&self, predicate: LLVMRealPredicate, a: Val, b: Val) -> Val {
+        Val(unsafe { LLVMBuildFCmp(self.raw, predicate, a.0, b.0, NO_NAME) })
     }
 
     pub fn cast(&self, opcode: Opcode, value: Val, to: Ty) -> Val {
@@ -183,6 +201,24 @@ impl Emitter {
     pub fn call_named(&self, name: &str, result: Ty, args: &[Val]) -> Val {
         let ty = Ty::function(result, &args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
         self.call_as(ty, self.module.declare(name, ty), args)
+    }
+
+    /// Calls `llvm.NAME`, in its version for some types.
+    pub fn intrinsic(&self, name: &str, types: &[Ty], args: &[Val]) -> Val {
+        let (id, mut types) = (intrinsic_id(name), Vec::from_iter(types.iter().map(|ty| ty.0)));
+        self.call(
+            Val(unsafe { LLVMGetIntrinsicDeclaration(self.module.0, id, types.as_mut_ptr(), types.len()) }),
+            args,
+        )
+    }
+
+    /// Calls `llvm.nvvm.NAME`, if there is such an intrinsic for just these arguments.
+    pub fn nvvm(&self, name: &str, args: &[Val]) -> Option<Val> {
+        let name = format!("nvvm.{name}");
+        let id = Some(intrinsic_id(&name))
+            .filter(|&id| id != 0 && unsafe { LLVMIntrinsicIsOverloaded(id) } == 0)?;
+        let ty = Ty(unsafe { LLVMIntrinsicGetType(self.module.context(), id, std::ptr::null_mut(), 0) });
+        ty.params().into_iter().eq(args.iter().map(|arg| arg.ty())).then(|| self.intrinsic(&name, &[], args))
     }
 
     pub fn invoke(&self, ty: Ty, callee: Val, args: &[Val], normal: Block, unwind: Block) -> Val {

@@ -276,6 +276,10 @@ impl Ty {
         Ty(unsafe { LLVMArrayType2(self.0, length) })
     }
 
+    pub fn vector(self, lanes: u32) -> Ty {
+        Ty(unsafe { LLVMVectorType(self.0, lanes) })
+    }
+
     /// A constant array of this type's values.
     pub fn array_of(self, elements: &[Val]) -> Val {
         let mut elements: Vec<_> = elements.iter().map(|element| element.0).collect();
@@ -289,6 +293,13 @@ impl Ty {
     /// The result of a function type.
     pub fn result(self) -> Ty {
         Ty(unsafe { LLVMGetReturnType(self.0) })
+    }
+
+    /// The parameters of a function type.
+    pub fn params(self) -> Vec<Ty> {
+        let mut params = vec![std::ptr::null_mut(); unsafe { LLVMCountParamTypes(self.0) } as usize];
+        unsafe { LLVMGetParamTypes(self.0, params.as_mut_ptr()) };
+        params.into_iter().map(Ty).collect()
     }
 
     pub fn is_variadic(self) -> bool {
@@ -534,6 +545,10 @@ impl Val {
 
     pub fn next(self) -> Option<Val> {
         Val::some(unsafe { LLVMGetNextInstruction(self.0) })
+    }
+
+    pub fn previous(self) -> Option<Val> {
+        Val::some(unsafe { LLVMGetPreviousInstruction(self.0) })
     }
 
     pub fn erase(self) {

@@ -63,6 +63,8 @@ BARRIERS(aligned_count, true, count, unsigned id, unsigned count)
 void emulated_membar_cta(void) { llgrad_fence(); }
 void emulated_membar_gl(void) { llgrad_fence(); }
 void emulated_membar_sys(void) { llgrad_fence(); }
+void emulated_griddepcontrol_wait(void) {}
+void emulated_griddepcontrol_launch_dependents(void) {}
 void emulated_nanosleep(unsigned time) { llgrad_yield(); }
 
 bool emulated_isspacep_shared(void *address) { return llgrad_space(address) == SHARED; }

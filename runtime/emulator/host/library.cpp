@@ -1,4 +1,4 @@
-// Stands in for libcudart. It is compiled against the user's own toolkit, whose records it fills.
+// Stands in for libcudart and libcurand. It is compiled against the user's own toolkit, whose records it fills.
 //
 // Everything happens before the call that asks for it returns, and under one lock.
 
@@ -20,6 +20,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <random>
 #include <span>
 #include <string>
 #include <utility>
@@ -49,3 +50,6 @@ extern "C" {
 #include "copies.inc"
 #include "streams.inc"
 #include "devices.inc"
+#if __has_include(<curand.h>)
+#include "random.inc"
+#endif

@@ -38,7 +38,9 @@ pub(super) fn link_with(args: &mut Vec<String>, toolkit: &Toolkit, build: &Build
         let mut clang = build.clang.sibling("clang")?;
         execute(clang.args(FLAGS.split(' ')).arg("-isystem").arg(&include).current_dir(sources))
     };
-    let library = headers::cached("emulator", &SOURCES, (FLAGS, version), compile)?.join("library.o");
+    let library =
+        headers::cached("emulator", &SOURCES, (FLAGS, version, include.join("curand.h").exists()), compile)?
+            .join("library.o");
     args.retain(|arg| !REPLACED.contains(&arg.as_str()));
     args.push(library.display().to_string());
     args.extend(["-lstdc++", "-lm", "-lc"].map(String::from));

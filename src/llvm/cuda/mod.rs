@@ -5,6 +5,7 @@
 //! Such a module links like any other. It must be [`split`], or go through [`emulate`], before its
 //! code is generated.
 
+pub mod assembly;
 mod emulate;
 mod ptx;
 mod retarget;

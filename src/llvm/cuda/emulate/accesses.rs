@@ -44,7 +44,9 @@ fn accesses(emit: &Emitter, inst: Val) -> Vec<Access> {
     let word = emit.module.int(64);
     let size = |ty: Ty| word.const_int(emit.module.size_of(ty) as i64);
     let of_type = |address, ty, kind, value| {
-        vec![Access { address, size: size(ty), kind, alignment: inst.alignment(), value }]
+        // A GPU needs no more than this, whatever the instruction claims.
+        let alignment = inst.alignment().min(emit.module.size_of(ty).next_power_of_two() as u32);
+        vec![Access { address, size: size(ty), kind, alignment, value }]
     };
     let of_bytes = |address, size, kind, value| Access { address, size, kind, alignment: 1, value };
     let polls = if inst.users().next().is_some() { Kind::POLLS } else { Kind::empty() };

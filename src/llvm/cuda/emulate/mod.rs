@@ -11,8 +11,8 @@ mod sites;
 use inkwell::module::Module;
 
 use self::sites::Sites;
-use super::Target;
 use super::split::{register, separate};
+use super::{Target, assembly};
 use crate::llvm::machine::run_passes;
 use crate::llvm::raw::{Linkage, Mod, Slot, Val};
 use crate::llvm::{file, place};
@@ -52,6 +52,7 @@ fn definitions(module: Mod) -> impl Iterator<Item = Val> {
 
 fn prepare(function: Val) {
     function.allow_optimisation();
+    assembly::expand(function);
     let calls = function.instructions().filter(|inst| inst.is_call());
     for holder in calls.chain([function]) {
         PROMISES.into_iter().for_each(|promise| holder.remove_attribute(Slot::Function, promise));
