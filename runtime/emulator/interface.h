@@ -67,6 +67,7 @@ enum purpose { SYNCHRONISE, SHUFFLE, VOTE, MATCH, REDUCE, CONVERGE };
 
 extern struct position *llgrad_thread;
 extern struct grid llgrad_grid;
+extern char llgrad_dynamic_shared[], llgrad_reserved_shared[];
 
 // Waits for the lanes of `mask` that have not exited, and gives those.
 lanes llgrad_meet(struct site *, enum purpose, lanes mask, uint64_t value);
@@ -74,6 +75,7 @@ lanes llgrad_meet(struct site *, enum purpose, lanes mask, uint64_t value);
 unsigned llgrad_barrier(struct site *, unsigned id, unsigned count, bool is_aligned, bool vote);
 void llgrad_fence(void);
 void llgrad_yield(void);
+void llgrad_exit(void);
 
 // Comes before an access. A plain write shows its `value`.
 void llgrad_access(struct site *, char *address, size_t size, const char *value);

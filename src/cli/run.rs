@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::Settings;
+use super::device::{self, Device};
 use crate::driver::{self, Language, Scratch};
 
 #[derive(clap::Args)]
@@ -14,19 +15,26 @@ use crate::driver::{self, Language, Scratch};
     after_help = "Example:\n  llgrad run fit.cpp model.cpp -march=native -- data.csv"
 )]
 pub struct Args {
-    /// C, C++ or IR. More sources may follow, and flags for clang, which override -O2
+    /// C, C++, CUDA or IR. More sources may follow, and flags for clang, which override -O2
     #[arg(value_name = "FILE", required = true, trailing_var_arg = true)]
     words: Vec<String>,
+    /// Where CUDA code runs [default: a GPU if there is one]
+    #[arg(long, conflicts_with = "emulate")]
+    device: Option<Device>,
     #[command(flatten)]
     settings: Settings,
 }
 
-pub fn run(Args { words, settings }: &Args) -> Result<()> {
+pub fn run(Args { words, device, settings }: &Args) -> Result<()> {
     let mut parts = words.splitn(2, |word| word == "--");
     let (inputs, program_args) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let mut options = settings.options();
+    if !options.emulate && (device.is_some() || inputs.iter().any(|word| word.ends_with(".cu"))) {
+        options.emulate = device::choose(*device)?.is_none();
+    }
     let scratch = Scratch::new()?;
     let program = scratch.path("program");
     let args = [&["-O2".into()], inputs, &["-lm".into(), "-o".into(), program.clone()]].concat();
-    driver::build(Language::of(Path::new(&words[0])), &args, &settings.options())?;
+    driver::build(Language::of(Path::new(&words[0])), &args, &options)?;
     driver::execute(Command::new(program).args(program_args))
 }

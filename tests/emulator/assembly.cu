@@ -2,6 +2,7 @@
 
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
+#include <cuda/atomic>
 #include <cuda_fp16.h>
 
 #include "check.h"
@@ -48,11 +49,21 @@ __global__ void libraries(double large, double *results) {
   if (threadIdx.x == 0) sincos(large, results, results + 1);
 }
 
+__global__ void count(int *counts) {
+  if (threadIdx.x % 4 == 1) asm volatile("exit;");
+  __syncthreads();
+  cuda::atomic_ref<int, cuda::thread_scope_device>(counts[0]).fetch_add(1);
+  atomicAdd_system(counts + 1, cg::this_grid().thread_rank() >= 64);
+}
+
 int main() {
   double *results = managed<double>(2);
+  int *counts = managed<int>(2);
+  count<<<2, 64>>>(counts);
   bits<<<1, 1>>>(1);
   memory<<<1, 1>>>(managed<float4>(1), managed<signed char>(1));
   libraries<<<1, 64>>>(1e22, results);
   LAUNCHED();
+  CHECK(counts[0] == 96 && counts[1] == 48);
   CHECK(fabs(results[0] - sin(1e22)) < 1e-15 && fabs(results[1] - cos(1e22)) < 1e-15);
 }

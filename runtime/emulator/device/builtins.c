@@ -26,11 +26,15 @@ REGISTER(nwarpid, 64)
 REGISTER(smid, 0)
 REGISTER(nsmid, 1)
 REGISTER(gridid, 0)
+REGISTER(envreg1, 0)
+REGISTER(envreg2, 0)
 REGISTER(lanemask_eq, own_lane())
 REGISTER(lanemask_lt, own_lane() - 1)
 REGISTER(lanemask_le, own_lane() * 2 - 1)
 REGISTER(lanemask_ge, -own_lane())
 REGISTER(lanemask_gt, -own_lane() * 2)
+
+unsigned emulated_reserved_smem_offset_1(void) { return (uintptr_t)llgrad_reserved_shared; }
 
 uint64_t emulated_read_ptx_sreg_globaltimer(void) {
   struct timespec now;
@@ -60,6 +64,29 @@ BARRIERS(aligned_all, true, 0, unsigned id)
 BARRIERS(count, false, count, unsigned id, unsigned count)
 BARRIERS(aligned_count, true, count, unsigned id, unsigned count)
 
+// The atomics that name a scope, such as `atomicAdd_block`. All others are instructions.
+#define ATOMIC_IN(scope, name, suffix, type, updated, ...)                                                     \
+  type emulated_atomic_##name##_##scope##_##suffix##_p0(type *address, __VA_ARGS__, struct site *site) {       \
+    site->kind = WRITES | ATOMIC | UPDATES | POLLS, site->alignment = sizeof(type);                            \
+    llgrad_access(site, (char *)address, sizeof(type), NULL);                                                  \
+    type a = *address;                                                                                         \
+    *address = updated;                                                                                        \
+    return a;                                                                                                  \
+  }
+#define SCOPED(...) ATOMIC_IN(cta, __VA_ARGS__) ATOMIC_IN(sys, __VA_ARGS__)
+#define SCOPED_INTEGERS(suffix, type)                          \
+  SCOPED(add_gen_i, suffix, type, a + b, type b)               \
+  SCOPED(and_gen_i, suffix, type, a & b, type b)               \
+  SCOPED(or_gen_i, suffix, type, a | b, type b)                \
+  SCOPED(xor_gen_i, suffix, type, a ^ b, type b)               \
+  SCOPED(exch_gen_i, suffix, type, b, type b)                  \
+  SCOPED(cas_gen_i, suffix, type, a == b ? c : a, type b, type c)
+
+SCOPED_INTEGERS(i32, uint32_t)
+SCOPED_INTEGERS(i64, uint64_t)
+SCOPED(add_gen_f, f32, float, a + b, float b)
+SCOPED(add_gen_f, f64, double, a + b, double b)
+
 void emulated_membar_cta(void) { llgrad_fence(); }
 void emulated_membar_gl(void) { llgrad_fence(); }
 void emulated_membar_sys(void) { llgrad_fence(); }
@@ -74,6 +101,7 @@ bool emulated_isspacep_global(void *address) {
   return llgrad_space(address) == GLOBAL || llgrad_space(address) >= ALLOCATED;
 }
 
+void emulated_exit(void) { llgrad_exit(); }
 void emulated_llvm_trap(struct site *site) { llgrad_trap(site); }
 void *emulated_malloc(size_t size) { return llgrad_device_malloc(size); }
 void emulated_free(void *block) { llgrad_device_free(block); }

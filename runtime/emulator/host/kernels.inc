@@ -137,8 +137,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const voi
   return with_kernel(twin, [&](Kernel &kernel) {
     if (size <= 0) return cudaErrorInvalidValue;
     size_t by_threads = limit::PROCESSOR_THREADS / ((size + WARP_SIZE - 1) & -WARP_SIZE);
-    size_t reserved = limit::PROCESSOR_SHARED - limit::SHARED_ON_REQUEST;
-    size_t by_memory = limit::PROCESSOR_SHARED / (reserved + kernel.static_shared + shared);
+    size_t by_memory = limit::PROCESSOR_SHARED / (limit::RESERVED_SHARED + kernel.static_shared + shared);
     bool can_run = size <= kernel.most_threads && shared <= kernel.most_dynamic_shared;
     *blocks = can_run ? std::min({by_threads, by_memory, limit::PROCESSOR_BLOCKS}) : 0;
     return cudaSuccess;

@@ -2,9 +2,8 @@
 
 position *llgrad_thread;
 grid llgrad_grid;
-extern "C" {
-alignas(1024) char llgrad_dynamic_shared[limit::SHARED_ON_REQUEST + GAP];
-}
+[[gnu::aligned(1024)]] char llgrad_dynamic_shared[limit::SHARED_ON_REQUEST + GAP],
+    llgrad_reserved_shared[limit::RESERVED_SHARED + GAP];
 
 namespace {
 

@@ -5,7 +5,7 @@ namespace {
 // Those of an H100.
 namespace limit {
 constexpr unsigned THREADS = 1024, BLOCK[] = {1024, 1024, 64}, GRID[] = {INT32_MAX, 65535, 65535}, BARRIERS = 16;
-constexpr size_t SHARED = 48 << 10, SHARED_ON_REQUEST = 227 << 10, MEMORY = 80ul << 30;
+constexpr size_t SHARED = 48 << 10, SHARED_ON_REQUEST = 227 << 10, RESERVED_SHARED = 1 << 10, MEMORY = 80ul << 30;
 constexpr size_t PROCESSORS = 132, PROCESSOR_THREADS = 2048, PROCESSOR_BLOCKS = 32, PROCESSOR_SHARED = 228 << 10;
 }
 

@@ -116,15 +116,17 @@ void run_next() {
   if (next.fiber != running) switch_to(*next.fiber);
 }
 
+// Returns when the fiber has another thread to start.
+void end_thread() {
+  warp->alive &= ~(1u << current().lane);
+  idle.push_back(std::exchange(current().fiber, nullptr));
+  current().polled = nullptr;
+  vain_polls = 0;
+  run_next();
+}
+
 void run_threads() {
-  for (;;) {
-    launch.kernel->start(launch.arguments);
-    warp->alive &= ~(1u << current().lane);
-    idle.push_back(std::exchange(current().fiber, nullptr));
-    current().polled = nullptr;
-    vain_polls = 0;
-    run_next();
-  }
+  for (;; end_thread()) launch.kernel->start(launch.arguments);
 }
 
 cudaError_t run_grid(const kernel &kernel, const grid &grid, void **arguments) {
@@ -138,6 +140,7 @@ cudaError_t run_grid(const kernel &kernel, const grid &grid, void **arguments) {
   }
   if (idle.empty()) reset_fibers();
   add_region(llgrad_dynamic_shared, grid.dynamic_shared, SHARED);
+  add_region(llgrad_reserved_shared, limit::RESERVED_SHARED, SHARED, "reserved");
   counts.launches++;
   counts.threads += size * volume(grid.size);
   order_launch();
@@ -166,6 +169,11 @@ unsigned wait_among(lanes &waiting, site *site) {
 }
 
 void llgrad_yield() { wait_among(warp->yielded, nullptr); }
+
+void llgrad_exit() {
+  end_thread();
+  start_fiber(*running);
+}
 
 lanes llgrad_meet(site *site, purpose purpose, lanes mask, uint64_t value) {
   Thread &thread = current();

@@ -21,13 +21,20 @@ use crate::llvm::raw::{Opcode, Ty, Val, ValueKind};
 
 /// Leaves the blocks of which it does not know every word.
 pub fn expand(function: Val) {
+    expand_with(function, |_, _| None);
+}
+
+/// Reads a special register that has no intrinsic.
+type Reader = fn(&Emitter, &str) -> Option<Val>;
+
+pub(super) fn expand_with(function: Val, reader: Reader) {
     let emit = Emitter::new(function.module());
     let is_assembly =
         |inst: &Val| inst.is(Opcode::LLVMCall) && inst.callee().kind() == ValueKind::LLVMInlineAsmValueKind;
     for call in function.instructions().filter(is_assembly).collect::<Vec<_>>() {
         let earlier = call.previous();
         emit.before(call);
-        if translate(&emit, call).is_some() {
+        if translate(&emit, call, reader).is_some() {
             call.erase();
         } else {
             let partial: Vec<_> = successors(call.previous(), |inst| inst.previous())
@@ -38,12 +45,12 @@ pub fn expand(function: Val) {
     }
 }
 
-fn translate(emit: &Emitter, call: Val) -> Option<()> {
+fn translate(emit: &Emitter, call: Val, reader: Reader) -> Option<()> {
     let (text, constraints) = call.callee().assembly();
     let statements = syntax::parse(&text)?;
     // An empty block without operands is a fence for the optimiser, on any target.
     (!statements.is_empty() || call.operands().count() > 1 || !call.ty().is_void()).then_some(())?;
-    let mut code = Code { emit, registers: Registers::of(emit, call, &constraints)?, carry: None };
+    let mut code = Code { emit, registers: Registers::of(emit, call, &constraints, reader)?, carry: None };
     for statement in statements {
         match statement {
             Statement::Declaration(ty, names) => {
@@ -75,6 +82,11 @@ impl<'a> Code<'a> {
         let it = &mut it;
         match it.name {
             "mov" | "cvta" | "cvt" | "selp" | "setp" => self.move_value(it)?,
+            "isspacep" => {
+                let name = format!("isspacep.{}", it.take("global shared local const")?);
+                let answer = self.emit.nvvm(&name, &self.inputs(it, self.emit.module.ptr())?)?;
+                self.registers.write(it.operand(0)?, answer)?;
+            }
             // These have effects, which only a branch could withhold.
             _ if it.guard.is_some() && (memory::knows(it.name) || threads::knows(it.name)) => return None,
             name if memory::knows(name) => self.access(it)?,

@@ -2,12 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Reader;
 use super::syntax::number;
 use crate::llvm::emit::Emitter;
 use crate::llvm::raw::{Opcode, Ty, Val};
 
 pub struct Registers<'a> {
     emit: &'a Emitter,
+    reader: Reader,
     /// All the values of one register have the same size.
     values: FxHashMap<String, Val>,
     /// The condition of the present instruction.
@@ -16,7 +18,7 @@ pub struct Registers<'a> {
 
 impl<'a> Registers<'a> {
     /// The results of a call are `$0` and onwards, and its arguments follow. One may be tied to a result.
-    pub fn of(emit: &'a Emitter, call: Val, constraints: &str) -> Option<Self> {
+    pub fn of(emit: &'a Emitter, call: Val, constraints: &str, reader: Reader) -> Option<Self> {
         (!constraints.contains('*')).then_some(())?;
         let mut values: Vec<_> = emit.module.leaves(call.ty()).into_iter().map(|(_, ty)| ty.zero()).collect();
         let inputs = constraints.split(',').filter(|constraint| !constraint.starts_with(['=', '~']));
@@ -27,7 +29,7 @@ impl<'a> Registers<'a> {
             values.push(argument);
         }
         let values = values.into_iter().enumerate().map(|(index, value)| (format!("${index}"), value));
-        Some(Self { emit, values: values.collect(), guard: None })
+        Some(Self { emit, reader, values: values.collect(), guard: None })
     }
 
     pub fn results(&self, ty: Ty) -> Option<Val> {
@@ -67,7 +69,9 @@ impl<'a> Registers<'a> {
 
     fn special(&self, name: &str) -> Option<Val> {
         let name = if name == "WARP_SZ" { "warpsize" } else { name.strip_prefix('%')? };
-        self.emit.nvvm(&format!("read.ptx.sreg.{}", name.replace("lanemask_", "lanemask.")), &[])
+        self.emit
+            .nvvm(&format!("read.ptx.sreg.{}", name.replace("lanemask_", "lanemask.")), &[])
+            .or_else(|| (self.reader)(self.emit, name))
     }
 
     /// A value that is narrower than its register is extended with zeros.

@@ -5,8 +5,20 @@ use super::syntax::Instruction;
 use crate::llvm::raw::Val;
 
 pub fn knows(name: &str) -> bool {
-    ["shfl", "vote", "match", "redux", "activemask", "bar", "barrier", "nanosleep", "griddepcontrol", "trap"]
-        .contains(&name)
+    [
+        "shfl",
+        "vote",
+        "match",
+        "redux",
+        "activemask",
+        "bar",
+        "barrier",
+        "nanosleep",
+        "griddepcontrol",
+        "trap",
+        "exit",
+    ]
+    .contains(&name)
 }
 
 impl Code<'_> {
@@ -52,6 +64,7 @@ impl Code<'_> {
                 let step = it.take("wait launch_dependents")?.replace('_', ".");
                 emit.nvvm(&format!("griddepcontrol.{step}"), &[])?
             }
+            ("exit", None) => emit.nvvm("exit", &[])?,
             ("trap", None) => emit.intrinsic("trap", &[], &[]),
             _ => return None,
         };

@@ -34,6 +34,11 @@ pub fn add_maths(module: &Module, libdevice: &[u8]) -> Result<(), String> {
     Ok(())
 }
 
+/// Cooperative groups keep their scratch in the shared memory that CUDA reserves for each block.
+pub fn read_register(emit: &Emitter, name: &str) -> Option<Val> {
+    (name == "reserved_smem_offset_1").then(|| emit.call_named(name, emit.module.int(32), &[]))
+}
+
 /// Redirects the calls of these functions. One that has no body stops the program if it is reached.
 pub fn lower(module: &Module, functions: &[Val], sites: &mut Sites) -> Result<(), String> {
     let emit = Emitter::new(Mod::of(module));

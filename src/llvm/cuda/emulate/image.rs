@@ -3,11 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 use llvm_sys::core::*;
 
-use super::sites::string;
+use super::sites::{string, title};
 use crate::llvm::cuda::SHARED;
 use crate::llvm::emit::Emitter;
 use crate::llvm::raw::{Linkage, Mod, Slot, Ty, Val};
-use crate::refusal::demangle;
 
 pub const NAME: &str = "llgrad.image";
 
@@ -108,7 +107,7 @@ fn starter(kernel: Val) -> Val {
 
 /// The symbol, and the name for messages.
 fn names(global: Val) -> [Val; 2] {
-    [global.name(), demangle(&global.name())].map(|name| string(global.module(), &name))
+    [global.name(), title(&global.name())].map(|name| string(global.module(), &name))
 }
 
 /// The address of some rows, and their number.

@@ -52,7 +52,7 @@ fn definitions(module: Mod) -> impl Iterator<Item = Val> {
 
 fn prepare(function: Val) {
     function.allow_optimisation();
-    assembly::expand(function);
+    assembly::expand_with(function, builtins::read_register);
     let calls = function.instructions().filter(|inst| inst.is_call());
     for holder in calls.chain([function]) {
         PROMISES.into_iter().for_each(|promise| holder.remove_attribute(Slot::Function, promise));

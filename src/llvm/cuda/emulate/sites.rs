@@ -37,13 +37,19 @@ impl Sites {
         let (module, word, at) = (self.module, self.module.int(64), inst.location());
         let place = match at.source {
             Some(point) => format!("{}:{}", point.file, point.line),
-            None => format!("in `{}`", demangle(&at.function)),
+            None => format!("in `{}`", title(&at.function)),
         };
         let place = *self.places.entry(place).or_insert_with_key(|place| string(module, place));
         let (kind, alignment) = (word.const_int(kind.bits().into()), word.const_int(alignment.into()));
         let fields = [place, kind, alignment, module.ptr().zero(), word.zero()];
         module.add_variable("llgrad.site", module.record(&fields))
     }
+}
+
+/// The name of a symbol in messages. A library's templates would fill the screen.
+pub fn title(symbol: &str) -> String {
+    let name = demangle(symbol);
+    name.split_once('<').filter(|_| name.len() > 120).map_or(name.clone(), |(head, _)| format!("{head}<...>"))
 }
 
 pub fn string(module: Mod, text: &str) -> Val {
