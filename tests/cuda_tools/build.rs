@@ -48,6 +48,7 @@ fn nvccs_flags_steer_the_device_code() {
         &[".target sm_90a", "div.approx.ftz.f32", "sqrt.approx.ftz.f32", "--fmad=false"],
         &[],
     );
+    has("-Werror all-warnings -Wall -arch=sm_100f", &[".target sm_100f"], &[]);
     project.fails("llgrad c++ a.cu -arch=sm_91", "`sm_91` is not a GPU architecture");
     project.fails("llgrad c++ a.cu -ftz=maybe", "bad `-ftz`: write true or false");
 }

@@ -42,6 +42,11 @@ impl Architecture {
         all.reduce(older).unwrap_or_default()
     }
 
+    /// clang's driver knows no families, such as `sm_100f`.
+    pub fn for_clang(self) -> Self {
+        Self { variant: self.variant.filter(|&letter| letter != 'f'), ..self }
+    }
+
     /// The name without `sm_`.
     pub fn version(self) -> String {
         format!("{}{}", self.number, String::from_iter(self.variant))

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Arguments;
 use crate::driver::job::Job;
-use crate::driver::{Clang, Scratch};
+use crate::driver::{Clang, Scratch, execute};
 
 const CHECK_ONLY: &str = "-fsyntax-only";
 
@@ -33,10 +33,15 @@ impl Arguments {
         if !self.has_two_halves() {
             return Ok(Vec::new());
         }
-        let mut flags =
-            vec!["--cuda-device-only", CHECK_ONLY, "-O3", "-g0", "-include", "llgrad/cuda_prelude.h"];
+        let mut flags = vec!["--cuda-device-only", CHECK_ONLY, "-Qunused-arguments", "-O3", "-g0"];
+        flags.extend(["-include", "llgrad/cuda_prelude.h"]);
         flags.extend(self.settings.arithmetic.unfused.then_some("-ffp-contract=off"));
-        let mut jobs = clang.plan(&self.for_clang(&flags)?, scratch)?.jobs;
+        let args = self.for_clang(&flags)?;
+        let mut jobs = clang.plan(&args, scratch)?.jobs;
+        if jobs.is_empty() {
+            // clang may have an error to give.
+            execute(&mut clang.command(&args))?;
+        }
         jobs.retain(|job| job.has("-fcuda-is-device"));
         Ok(jobs)
     }
@@ -49,7 +54,7 @@ impl Arguments {
         let mut rest = self.rest.clone();
         if self.has_cuda_file() {
             added.push(format!("--cuda-path={}", toolkit?.root.display()));
-            added.push(format!("--offload-arch={}", self.settings.architecture()));
+            added.push(format!("--offload-arch={}", self.settings.architecture().for_clang()));
             added.extend(["--no-offload-new-driver", "-Wno-unknown-cuda-version"].map(String::from));
             // It would cut each compilation into jobs of its own.
             rest.retain(|arg| !arg.trim_start_matches('-').starts_with("save-temps"));

@@ -59,6 +59,10 @@ const SWITCHES: &[&[&str]] = &[
     &["-Wno-deprecated-gpu-targets", "--Wno-deprecated-gpu-targets"],
 ];
 
+/// The values of nvcc's `-Werror`. clang's takes none.
+const WARNINGS: [&str; 4] =
+    ["all-warnings", "cross-execution-space-call", "reorder", "deprecated-declarations"];
+
 /// clang's options whose values may look like nvcc's options.
 const OPAQUE: [&str; 5] = ["-o", "-Xclang", "-mllvm", "-Xassembler", "-Xpreprocessor"];
 
@@ -113,7 +117,7 @@ impl Settings {
 
     /// Takes a list such as `[sm_80,compute_90]`.
     pub fn add_targets(&mut self, names: &str) -> Result<()> {
-        for name in names.split([',', '[', ']', '"']).filter(|name| !name.is_empty()) {
+        for name in names.split([',', '[', ']', '"', '\\']).filter(|name| !name.is_empty()) {
             let is_real = !name.starts_with("compute_");
             self.targets.extend(Architecture::named(name)?.into_iter().map(|target| (target, is_real)));
         }
@@ -123,7 +127,7 @@ impl Settings {
 
 impl Arguments {
     pub fn parse(args: &[String]) -> Result<Self> {
-        let (mut parsed, mut args) = (Self::default(), args.iter().map(String::as_str));
+        let (mut parsed, mut args) = (Self::default(), args.iter().map(String::as_str).peekable());
         while let Some(arg) = args.next() {
             let (name, joined) = arg.split_once('=').map_or((arg, None), |(name, value)| (name, Some(value)));
             if let Some(option) = usual_spelling(WITH_VALUE, name) {
@@ -132,6 +136,10 @@ impl Arguments {
                 parsed.option(option, value).with_context(|| format!("bad `{name}`"))?;
             } else if let Some(switch) = usual_spelling(SWITCHES, arg) {
                 parsed.switch(switch);
+            } else if arg.ends_with("-Werror")
+                && let Some(kind) = args.next_if(|next| WARNINGS.contains(next))
+            {
+                parsed.rest.extend((kind == "all-warnings").then(|| "-Werror".into()));
             } else {
                 let value = OPAQUE.contains(&arg).then(|| args.next()).flatten();
                 parsed.rest.extend([arg].into_iter().chain(value).map(String::from));

@@ -13,14 +13,11 @@ const GPU_CRATE: &str = include_str!("../../../api/rust/gpu.rs");
 
 /// Gives the path of the bitcode.
 pub fn compile_cuda(file: &Path, flags: Arguments, scratch: &Scratch) -> Result<String> {
-    let source = ["-fno-discard-value-names", "-Qunused-arguments", "-x", "cuda", &file.to_string_lossy()];
+    let source = ["-fno-discard-value-names", "-x", "cuda", &file.to_string_lossy()];
     let arguments = Arguments { rest: [flags.rest, source.map(String::from).into()].concat(), ..flags };
     let (clang, output) = (Clang::find(Language::Cxx)?, scratch.path("kernels.bc"));
-    let Some(job) = arguments.device_jobs(&clang, scratch)?.pop() else {
-        // clang has an error to give.
-        execute(clang.command(&arguments.for_host()?).arg("-fsyntax-only"))?;
-        anyhow::bail!("clang compiles no device code under these flags");
-    };
+    let job = arguments.device_jobs(&clang, scratch)?.pop();
+    let job = job.context("clang compiles no device code under these flags")?;
     let described = ["-emit-llvm-bc", "-disable-llvm-passes", "-debug-info-kind=standalone", "-o", &output];
     front_end::emit(&job, &described, false).map(|()| output)
 }
