@@ -3,6 +3,9 @@
 mod common;
 
 use common::{Project, Source};
+use expect_test::expect;
+use llgrad::llvm::raw::Mod;
+use llgrad::llvm::{cuda, file};
 
 /// A project with a program of `tests/emulator`.
 fn project(name: &str) -> Project {
@@ -31,7 +34,7 @@ fn threads_cooperate() {
 
 #[test]
 fn runtime_api() {
-    let (printed, errors) = run("runtime", "-g");
+    let (printed, errors) = run("runtime", "-g -default-stream per-thread");
     assert_eq!(printed, "thread  0 0.5 1099511627776%\nthread  1 0.5 1099511627776%\n");
     assert!(
         errors.contains("it asks for 49152 bytes of dynamic shared memory, and may have 48152"),
@@ -47,6 +50,35 @@ fn runtime_api() {
 #[test]
 fn inline_ptx() {
     run("assembly", "-arch=sm_90");
+}
+
+/// The second block starts well, but cannot be finished.
+#[test]
+fn inline_ptx_becomes_typed_instructions_or_stays_whole() {
+    let text = r#"define float @f(ptr %p) {
+        %x = call float asm "{ .reg .b32 r; .reg .pred p; ld.global.cg.b32 $0, [$1+4];
+            shfl.sync.down.b32 r|p, $0, 1, 31, -1; @p add.f32 $0, $0, r; }", "=f,l"(ptr %p)
+        %y = call float asm "neg.f32 $0, $1; add.sat.f32 $0, $0, $0;", "=f,f"(float %x)
+        ret float %y
+    }"#;
+    let context = file::context();
+    let module = file::parse(&context, text.as_bytes(), "input").unwrap();
+    let function = Mod::of(&module).function("f").unwrap();
+    cuda::assembly::expand(function);
+    file::verify(&module).unwrap();
+    expect![[r#"
+        define float @f(ptr %p) {
+          %1 = getelementptr i8, ptr %p, i64 4
+          %2 = load float, ptr %1, align 4
+          %3 = call { float, i1 } @llvm.nvvm.shfl.sync.down.f32p(i32 -1, float %2, i32 1, i32 31)
+          %4 = extractvalue { float, i1 } %3, 0
+          %5 = extractvalue { float, i1 } %3, 1
+          %6 = fadd float %2, %4
+          %7 = select i1 %5, float %6, float %2
+          %y = call float asm "neg.f32 $0, $1; add.sat.f32 $0, $0, $0;", "=f,f"(float %7)
+          ret float %y
+        }"#]]
+    .assert_eq(&function.to_string());
 }
 
 #[test]
@@ -102,7 +134,8 @@ fn one_file_or_the_link_chooses_the_emulator_for_all() {
             "main.cu",
             r#"#include <cstdio>
             __global__ void k(int *);
-            int main() { int *x; cudaMallocManaged(&x, 4); k<<<1, 1>>>(x); cudaDeviceSynchronize(); printf("%d", *x); }"#,
+            int main() { int *x; cudaMallocManaged(&x, 4); k<<<1, 1>>>(x);
+                cudaDeviceSynchronize(); printf("%d", *x); }"#,
         ),
     ]);
     project.run("llgrad c++ -c twice.cu kernel.cu main.cu");

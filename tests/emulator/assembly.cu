@@ -20,8 +20,10 @@ __global__ void bits(int one) {
   CHECK(PTX("shr.s32 %0, %1, %2;", -8, 40 * one, 0) == -1 && PTX("shl.b32 %0, %1, %2;", 1, 32 * one, 0) == 0);
   CHECK(PTX("bfind.u32 %0, %1;", 9 * one, 0, 0) == 3 && PTX("mad.hi.s32 %0, %1, %2, %3;", -one, 5, 10) == 9);
   CHECK(PTX("{ .reg .u32 t; sub.cc.u32 t, %1, %2; subc.u32 %0, %3, 0; }", one, 2, 10) == 9);
-  CHECK(PTX("{ .reg .pred p; // a comment\n setp.lt.s32 p, %1, %2; mov.b32 %0, 1; @!p mov.b32 %0, %3; }", one, -1, 7) == 7);
-  CHECK(PTX("{ .reg .f32 x; cvt.rn.f32.s32 x, %1; mul.f32 x, x, 0fBFC00000; cvt.rmi.s32.f32 %0, x; }", one, 0, 0) == -2);
+  CHECK(PTX("{ .reg .pred p; // a comment\n setp.lt.s32 p, %1, %2; mov.b32 %0, 1; @!p mov.b32 %0, %3; }",
+            one, -1, 7) == 7);
+  CHECK(PTX("{ .reg .f32 x; cvt.rn.f32.s32 x, %1; mul.f32 x, x, 0fBFC00000; cvt.rmi.s32.f32 %0, x; }",
+            one, 0, 0) == -2);
   CHECK(__funnelshift_l(0x80000000, one, 33) == 3 && __funnelshift_rc(5, one, 40) == 1);
 }
 
@@ -46,6 +48,8 @@ __global__ void libraries(double large, double *results) {
   if (threadIdx.x % 2) CHECK(cg::coalesced_threads().size() == 16);
   cg::this_thread_block().sync();
   CHECK(__half2float(__hadd(__float2half(1.5f), __int2half_rn(2))) == 3.5f);
+  __half2 pair = __floats2half2_rn(1, 2);
+  CHECK(__high2float(__hfma2(pair, pair, pair)) == 6);
   if (threadIdx.x == 0) sincos(large, results, results + 1);
 }
 

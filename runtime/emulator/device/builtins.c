@@ -12,7 +12,8 @@
 
 #define REGISTER(name, value) \
   unsigned emulated_read_ptx_sreg_##name(void) { return value; }
-#define REGISTERS(name, values) REGISTER(name##_x, values[0]) REGISTER(name##_y, values[1]) REGISTER(name##_z, values[2])
+#define REGISTERS(name, values) \
+  REGISTER(name##_x, values[0]) REGISTER(name##_y, values[1]) REGISTER(name##_z, values[2])
 
 REGISTERS(tid, llgrad_thread->index)
 REGISTERS(ntid, llgrad_grid.block_size)

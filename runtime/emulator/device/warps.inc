@@ -19,7 +19,8 @@ lanes emulated_activemask(struct site *site) { return llgrad_meet(site, CONVERGE
 enum direction { up, down, bfly, idx };
 
 // `bounds` holds the last lane that may be read, and above that the bits of a lane that name its segment.
-static struct flagged shuffle(enum direction direction, lanes mask, uint32_t value, int by, int bounds, struct site *site) {
+static struct flagged shuffle(enum direction direction, lanes mask, uint32_t value, int by, int bounds,
+                              struct site *site) {
   lanes group = llgrad_meet(site, SHUFFLE, mask, value);
   int lane = llgrad_thread->lane, segment = bounds >> 8 & 31, first = lane & segment;
   int limit = first | (bounds & 31 & ~segment);
@@ -61,9 +62,17 @@ lanes emulated_vote_ballot_sync(lanes mask, bool vote, struct site *site) {
   return vote ? poll.same : poll.other;
 }
 
-bool emulated_vote_any_sync(lanes mask, bool vote, struct site *site) { return emulated_vote_ballot_sync(mask, vote, site); }
-bool emulated_vote_all_sync(lanes mask, bool vote, struct site *site) { return !emulated_vote_any_sync(mask, !vote, site); }
-bool emulated_vote_uni_sync(lanes mask, bool vote, struct site *site) { return !compare(VOTE, mask, vote, site).other; }
+bool emulated_vote_any_sync(lanes mask, bool vote, struct site *site) {
+  return emulated_vote_ballot_sync(mask, vote, site);
+}
+
+bool emulated_vote_all_sync(lanes mask, bool vote, struct site *site) {
+  return !emulated_vote_any_sync(mask, !vote, site);
+}
+
+bool emulated_vote_uni_sync(lanes mask, bool vote, struct site *site) {
+  return !compare(VOTE, mask, vote, site).other;
+}
 
 #define MATCHES(name, type)                                                                                    \
   lanes emulated_match_any_sync_##name(lanes mask, type value, struct site *site) {                            \

@@ -45,7 +45,8 @@ void on_fault(int signal, siginfo_t *fault, void *) {
   if (running != &host_fiber)
     fail(in_kernel(running->holds(fault->si_addr) ? "stack overflow" : text("invalid access at %p", fault->si_addr)));
   if (Region *region = region_at(fault->si_addr); region && region->is_closed)
-    fail(text("host code touches device memory, at byte %td of ", (char *)fault->si_addr - region->start) + region->title());
+    fail(text("host code touches device memory, at byte %td of ", (char *)fault->si_addr - region->start) +
+         region->title());
   sigaction(signal, &earlier_handler, nullptr);
 }
 

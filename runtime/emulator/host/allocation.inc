@@ -76,7 +76,9 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
 
 // The type of a location depends on the version of CUDA.
 #if CUDART_VERSION >= 13000
-cudaError_t cudaMemPrefetchAsync(const void *, size_t, cudaMemLocation, unsigned, cudaStream_t) { return nothing_to_do(); }
+cudaError_t cudaMemPrefetchAsync(const void *, size_t, cudaMemLocation, unsigned, cudaStream_t) {
+  return nothing_to_do();
+}
 cudaError_t cudaMemAdvise(const void *, size_t, cudaMemoryAdvise, cudaMemLocation) { return nothing_to_do(); }
 #else
 cudaError_t cudaMemPrefetchAsync(const void *, size_t, int, cudaStream_t) { return nothing_to_do(); }

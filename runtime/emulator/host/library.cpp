@@ -50,6 +50,7 @@ extern "C" {
 #include "copies.inc"
 #include "streams.inc"
 #include "devices.inc"
+#include "aliases.inc"
 #if __has_include(<curand.h>)
 #include "random.inc"
 #endif

@@ -86,8 +86,8 @@ void end_barrier(unsigned id) {
       const Thread &thread = threads_of(warp)[lane];
       if (std::ranges::count(named, thread.site)) return;
       named.push_back(thread.site);
-      bool meets = warp.meeting >> lane & 1;
-      report += deed(*thread.site, meets ? text("waits for the lanes 0x%08x", thread.mask) : "waits at a barrier", thread);
+      std::string whom = warp.meeting >> lane & 1 ? text("for the lanes 0x%08x", thread.mask) : "at a barrier";
+      report += deed(*thread.site, "waits " + whom, thread);
     });
   fail(report);
 }

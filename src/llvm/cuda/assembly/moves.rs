@@ -24,6 +24,7 @@ impl Code<'_> {
                 };
                 self.emit.convert(self.input(it, 1, from)?, to)
             }
+            "cvt" if ty.ty.is_vector() => self.convert_pair(it, ty.ty)?,
             "cvt" => self.convert(it, ty)?,
             "selp" => {
                 let first = self.unchanged(it.operand(1)?, ty.ty)?;
@@ -66,7 +67,7 @@ impl Code<'_> {
     }
 
     fn convert(&self, it: &mut Instruction, to: Type) -> Option<Val> {
-        let from = self.take_type(it).filter(|from| !from.ty.is_vector() && !to.ty.is_vector())?;
+        let from = self.take_type(it).filter(|from| !from.ty.is_vector())?;
         let mut value = self.input(it, 1, from.ty)?;
         let roundings = [("rni", "roundeven"), ("rzi", "trunc"), ("rmi", "floor"), ("rpi", "ceil")];
         if from.ty.is_float()
@@ -92,6 +93,16 @@ impl Code<'_> {
             (false, false) => LLVMTrunc,
         };
         Some(self.emit.cast(opcode, value, to.ty))
+    }
+
+    /// The first operand becomes the upper half.
+    fn convert_pair(&self, it: &mut Instruction, to: Ty) -> Option<Val> {
+        let from =
+            self.take_type(it).filter(|from| from.ty.to_string() == "float" && it.take("rn").is_some())?;
+        [(0, 2), (1, 1)].into_iter().try_fold(to.poison(), |pair, (lane, operand)| {
+            let half = self.emit.cast(LLVMFPTrunc, self.input(it, operand, from.ty)?, to.element());
+            Some(self.emit.with_lane(pair, half, self.int(32).const_int(lane)))
+        })
     }
 
     fn compare(&self, it: &mut Instruction, ty: Type) -> Option<Val> {

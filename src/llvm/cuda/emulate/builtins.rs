@@ -11,9 +11,9 @@ use crate::llvm::raw::{Mod, Slot, Val, ValueKind};
 use crate::refusal::demangle;
 
 /// The functions of libdevice that libm has too, and runs faster. Each also has a form that ends in `f`.
-const IN_LIBM: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 \
-    expm1 fabs fdim floor fma fmax fmin fmod hypot j0 j1 jn ldexp lgamma log log10 log1p log2 logb nearbyint \
-    nextafter pow remainder rint round scalbn sin sinh sqrt tan tanh tgamma trunc y0 y1 yn";
+const IN_LIBM: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp \
+    exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod hypot j0 j1 jn ldexp lgamma log log10 log1p log2 \
+    logb nearbyint nextafter pow remainder rint round scalbn sin sinh sqrt tan tanh tgamma trunc y0 y1 yn";
 
 fn is_in_libm(name: &str) -> bool {
     IN_LIBM.split(' ').any(|known| matches!(name.strip_prefix(known), Some("" | "f")))
