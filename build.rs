@@ -6,7 +6,7 @@ use std::process::Command;
 /// The models keep their source's shape, so that no equality test folds before they are lifted.
 const AS_WRITTEN: &[&str] = &["-Xclang", "-disable-llvm-passes", "-Xclang", "-mno-constructor-aliases"];
 /// The sources that are never lifted.
-const OPTIMISED: &[&str] = &["support.c", "checkpoints.c", "emulator/device/builtins.c"];
+const OPTIMISED: &[&str] = &["cuda/host.c", "support.c", "checkpoints.c", "emulator/device/builtins.c"];
 /// Leaves out the module flags, which must be the user's.
 const NEUTRAL: &[&str] =
     &["-fno-pic", "-fno-direct-access-external-data", "-fno-asynchronous-unwind-tables", "-fno-ident"];
@@ -18,6 +18,19 @@ const SOURCES: &[(&str, &[&str])] = &[
     ("nested.c", &[]),
     ("cuda/register.c", &[]),
     ("emulator/device/builtins.c", &["-std=gnu23"]),
+    ("cuda/host.c", &[]),
+    (
+        "cuda/device.c",
+        &[
+            "--target=nvptx64-nvidia-cuda",
+            "-march=sm_75",
+            "--cuda-feature=+ptx88",
+            "-nogpulib",
+            "-ffreestanding",
+        ],
+    ),
+    ("models/cuda.c", &[]),
+    ("models/libdevice.c", &[]),
     ("models/memory.c", &[]),
     ("models/callbacks.c", &["-fexceptions"]),
     ("models/libm.c", QUAD),

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "binomial.inc"
 #include "tape.h"
 #include "journal.inc"
 
@@ -226,13 +227,6 @@ NOINLINE void llgrad_stepped(void) {
   self->length = most(least(wanted / self->bytes_per_iteration, least(self->length, 1ul << 32) * GROWTH), 1);
   self->is_in_step = self->is_logging = false;
   if (self->last->is_dropped) llgrad_leave(&self->mark);
-}
-
-// How many of some steps to run before the next snapshot, where there may be `slots` with the first.
-static size_t binomial_split(size_t steps, size_t slots) {
-  double reach = 1, sweeps = 1;
-  for (; reach * (slots + sweeps) / sweeps < steps; sweeps++) reach = reach * (slots + sweeps) / sweeps;
-  return most(least(reach, steps - (size_t)(reach * slots / (slots + sweeps - 1))), 1);
 }
 
 static void replay(struct checkpoints *self, struct step *step, bool may_shed) {

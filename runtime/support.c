@@ -4,7 +4,6 @@
 // Nothing on it moves. A request takes a mark on entry and returns to it on leaving, and the chunks
 // stay for the next request, until the thread ends.
 
-#include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -125,24 +124,10 @@ __attribute__((noinline)) void llgrad_leave(const struct mark *mark) {
   llgrad_tape.now = *mark;
 }
 
-// The derivative of lgamma of order n + 1: by recurrence up to x >= 20 + n, then Stirling's series.
-long double llgrad_polygammal(int n, long double x) {
-  static const long double bernoulli[] = {1.0L / 6,  -1.0L / 30,     1.0L / 42, -1.0L / 30,
-                                          5.0L / 66, -691.0L / 2730, 7.0L / 6,  -3617.0L / 510};
-  if (!(x > -1e15L) || (x <= 0 && x == floorl(x))) return NAN;
-  if (n == 0 && x < 0) return llgrad_polygammal(0, 1 - x) - M_PI / tanl(M_PI * (x - roundl(x)));
-  long double sum = 0, factorial = 1;
-  for (int k = 2; k <= n; k++) factorial *= k;
-  for (; x < 20 + n; x++) sum += factorial * __builtin_powil(x, -n - 1);
-  long double power = __builtin_powil(x, -n);
-  sum += (n ? factorial / n * power : -logl(x)) + factorial * power / (2 * x);
-  long double term = factorial * (n + 1) / 2 * power / (x * x);
-  for (int k = 1; k <= 8; k++) {
-    sum += bernoulli[k - 1] * term;
-    term *= (2 * k + n) * (2 * k + n + 1.0L) / ((2 * k + 1) * (2 * k + 2) * x * x);
-  }
-  return n % 2 ? sum : -sum;
-}
+#define LIBM(name) __builtin_##name##l
+#define POLYGAMMA llgrad_polygammal
+#define REAL long double
+#include "polygamma.inc"
 
 double llgrad_polygamma(int n, double x) { return llgrad_polygammal(n, x); }
 __float128 llgrad_polygammaf128(int n, __float128 x) { return llgrad_polygammal(n, x); }

@@ -1,4 +1,5 @@
 //! Builds and runs each program under `tests/e2e/`, at `-O0` and at `-O2`. It passes by exiting with 0.
+//! CUDA runs in the emulator, which fails it for a race.
 //!
 //! The comment that opens a program can ask for something else:
 //!
@@ -24,7 +25,7 @@ fn main() -> ExitCode {
         let source = entry.expect("tests/e2e is readable").into_path();
         let driver = match source.extension().and_then(|extension| extension.to_str()) {
             Some("c") => "cc",
-            Some("cpp") => "c++",
+            Some("cpp" | "cu") => "c++",
             _ => continue,
         };
         for level in ["-O0", "-O2"] {
@@ -53,6 +54,8 @@ impl Case {
         build.current_dir(self.source.parent().expect("it is a file"));
         build.args([self.driver, self.level]).args(self.source.file_name()).arg("-o").arg(&program);
         build.args(directive("flags:").iter().flat_map(|flags| flags.split_whitespace())).arg("-lm");
+        build
+            .args(self.source.extension().filter(|&extension| extension == "cu").map(|_| "-fllgrad-emulate"));
         let errors = directive("error:");
         expect("the build", &build.output()?, &errors)?;
         if !errors.is_empty() {

@@ -94,21 +94,30 @@ struct __llgrad_any { char unused; };
 #define __LLGRAD_TYPED(marker, x) \
   (__LLGRAD_POINTS_TO(x, double) ? &marker##_doubles : __LLGRAD_POINTS_TO(x, float) ? &marker##_floats : &marker)
 
+/* Requests work in device code too. */
+#ifdef __CUDA__
+#define __LLGRAD_ANYWHERE __host__ __device__
+#define __LLGRAD_MARKERS __device__
+#else
+#define __LLGRAD_MARKERS
+#define __LLGRAD_ANYWHERE
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* Limits the memory that reverse mode takes for a long loop, by checkpointing. Call it in the body of
  * that loop or, for all of a request's loops, before them. It does nothing in the function itself. */
-void llgrad_tape_budget(__SIZE_TYPE__ bytes);
-__attribute__((weak)) void llgrad_tape_budget(__SIZE_TYPE__ bytes) { (void)bytes; }
+__LLGRAD_ANYWHERE void llgrad_tape_budget(__SIZE_TYPE__ bytes);
+__LLGRAD_ANYWHERE __attribute__((weak)) void llgrad_tape_budget(__SIZE_TYPE__ bytes) { (void)bytes; }
 
 /* llgrad replaces every call of these two. Without it, the linker prints their names. */
-void __llgrad_reverse__build_this_file_with_llgrad_cc(void (*)(void), ...);
-void __llgrad_forward__build_this_file_with_llgrad_cc(void (*)(void), ...);
+__LLGRAD_ANYWHERE void __llgrad_reverse__build_this_file_with_llgrad_cc(void (*)(void), ...);
+__LLGRAD_ANYWHERE void __llgrad_forward__build_this_file_with_llgrad_cc(void (*)(void), ...);
 
 /* Markers, known by name and never defined. They are weak so that the linker does not list them. */
-extern const int __attribute__((weak)) __llgrad_const, __llgrad_dup, __llgrad_dup_no_need,
+extern __LLGRAD_MARKERS const int __attribute__((weak)) __llgrad_const, __llgrad_dup, __llgrad_dup_no_need,
     __llgrad_active, __llgrad_value, __llgrad_tangent, __llgrad_seed, __llgrad_known,
     __llgrad_columns, __llgrad_dup_doubles, __llgrad_dup_floats, __llgrad_dup_no_need_doubles,
     __llgrad_dup_no_need_floats;

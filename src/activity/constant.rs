@@ -9,7 +9,7 @@ use super::graph::{Edge, Flow, Node};
 use super::{Activity, Planes, Shadow};
 use crate::analysis::boundary::Boundary;
 use crate::analysis::points_to::{Object, Origin};
-use crate::ir::{Op, SymbolKind};
+use crate::ir::{Op, Program, Runs, SymbolKind};
 
 /// How an object without a shadow of the caller's may overlap others.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -20,12 +20,14 @@ pub enum Overlap {
     Variable,
     /// What a constant pointer points to.
     Pointee,
+    /// The same, on a GPU that the host drives.
+    OnGpu,
 }
 
 impl Activity<'_> {
-    /// The nodes that hold all that is stored in pointees, and in variables.
-    fn pools(&self) -> [Node; 2] {
-        [self.graph.spare(0), self.graph.spare(1)]
+    /// The nodes that hold all that is stored in pointees, in variables, and on a GPU.
+    fn pools(&self) -> [Node; 3] {
+        [0, 1, 2].map(|index| self.graph.spare(index))
     }
 
     pub(super) fn connect_constant_memory(&mut self, boundary: &Boundary) {
@@ -42,13 +44,19 @@ impl Activity<'_> {
                 _ => Overlap::Never,
             };
         }
-        let [pointees, variables] = self.pools();
+        for &object in self.on_gpu.iter().filter(|_| self.program.funcs[Program::ROOT].runs == Runs::Host) {
+            if self.overlaps[object] == Overlap::Pointee {
+                self.overlaps[object] = Overlap::OnGpu;
+            }
+        }
+        let [pointees, variables, on_gpu] = self.pools();
         let mut edges = Vec::new();
         for (cell, &object) in self.memory.cells.owners.iter().enumerate() {
             let (into, from): (_, &[_]) = match self.overlaps[object] {
                 Overlap::Never => continue,
                 Overlap::Variable => (variables, &[pointees]),
                 Overlap::Pointee => (pointees, &[pointees, variables]),
+                Overlap::OnGpu => (on_gpu, &[on_gpu]),
             };
             let cell = self.graph.cell(cell);
             let moves = |edge: &&Edge| matches!(edge.flow, Flow::Move(_));
@@ -75,8 +83,12 @@ impl Activity<'_> {
 
     /// The planes that are live in memory that may be the same as an object.
     pub(super) fn overlapping_planes(&self, object: Object) -> Planes {
-        let overlaps = self.overlaps[object] != Overlap::Never;
-        self.pools().into_iter().filter(|_| overlaps).map(|pool| self.live(pool)).collect()
+        let pools = match self.overlaps[object] {
+            Overlap::Never => 0..0,
+            Overlap::Variable | Overlap::Pointee => 0..2,
+            Overlap::OnGpu => 2..3,
+        };
+        self.pools()[pools].iter().map(|&pool| self.live(pool)).collect()
     }
 
     /// Gives a shadow of its own to each allocation that would otherwise be written by address, since

@@ -12,7 +12,7 @@ use crate::ir::*;
 pub type Node = usize;
 
 /// The number of nodes, at the end, that stand for no value and no cell.
-const SPARE: usize = 2;
+const SPARE: usize = 3;
 
 #[derive(Clone, Copy)]
 pub enum Flow {
@@ -148,7 +148,7 @@ impl Graph {
                 add(arg(usize::from(func.is_zero(data.args[0]))), result(), Flow::Move(Planes::LINK))
             }
             Op::Load(_) => touched().for_each(|cell| add(cell, result(), all)),
-            Op::Store(_) => touched().for_each(|cell| add(arg(1), cell, all)),
+            Op::Store(_) | Op::Accumulate(..) => touched().for_each(|cell| add(arg(1), cell, all)),
             Op::Copy { .. } => {
                 let touch = touch.as_ref().expect("a copy touches memory");
                 for piece in memory.cells.pieces(touch) {
@@ -185,7 +185,7 @@ impl Graph {
             | Op::Alloc(_)
             | Op::Free(_)
             | Op::Capacity => {}
-            Op::Exit { .. } | Op::Stop(_) | Op::Tape(_) => {}
+            Op::Exit { .. } | Op::Stop(_) | Op::Tape(_) | Op::Gpu(_) => {}
             op => unreachable!("lifting makes no {op:?}"),
         }
     }

@@ -64,11 +64,18 @@ impl Kinds {
             let computed = |&value: &Value| (node(value), Planes::declared(func.ty(value)).or(Planes::INT));
             match data.op {
                 _ if moves_bytes(func, data) => {}
-                Op::Load(access) | Op::Store(access) | Op::Copy { access, .. } | Op::Fill(access) => {
-                    let pointers = if matches!(data.op, Op::Copy { .. }) { 2 } else { 1 };
+                Op::Load(access)
+                | Op::Store(access)
+                | Op::Accumulate(access, _)
+                | Op::Copy { access, .. }
+                | Op::Fill(access) => {
+                    let pointers =
+                        if matches!(data.op, Op::Copy { .. } | Op::Accumulate(..)) { 2 } else { 1 };
                     used.extend(data.args[..pointers].iter().map(computed));
-                    let moved =
-                        data.results.first().or(data.args.get(1).filter(|_| matches!(data.op, Op::Store(_))));
+                    let moved = data.results.first().or(data
+                        .args
+                        .get(1)
+                        .filter(|_| matches!(data.op, Op::Store(_) | Op::Accumulate(..))));
                     let hint = Planes::tagged(access.tag)
                         | moved.map_or(Planes::empty(), |&value| Planes::declared(func.ty(value)));
                     let touch =
@@ -145,6 +152,7 @@ impl Kinds {
         let (direct, access) = match data.op {
             Op::Load(access) => (self.used[value], access),
             Op::Store(access) => (self.made[value], access),
+            Op::Accumulate(..) => return Planes::declared(ty),
             _ => return self.of(cell),
         };
         let seen = (direct & self.of(cell)).or(direct).difference(Planes::INT).or(self.of(cell));

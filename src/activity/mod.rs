@@ -62,6 +62,8 @@ pub struct Activity<'a> {
     pub layers: Vec<Planes>,
     /// Whether side shadows are planar and, in reverse mode, each layer is one kind of float.
     pub is_separated: bool,
+    /// The objects that a GPU may touch. Their shadows are plain.
+    on_gpu: FxHashSet<Object>,
 }
 
 impl<'a> Activity<'a> {
@@ -80,6 +82,7 @@ impl<'a> Activity<'a> {
             sealed: FxHashSet::default(),
             layers: vec![Planes::FLOATS],
             is_separated: false,
+            on_gpu: objects_on_gpu(program, memory),
         };
         this.connect_constant_memory(boundary);
         this.connect_mantissas();
@@ -87,10 +90,10 @@ impl<'a> Activity<'a> {
         if let Some(refusal) = this.blame_unknown_code() {
             return Err(refusal);
         }
-        if !boundary.on_gpu {
+        if program.funcs[Program::ROOT].runs == Runs::Host {
             // A store that only may reach the caller's memory would make all that it stores public.
             if boundary.mode == Mode::Reverse && this.has_unclear_write() {
-                this.sealed = this.without_pointer_stores();
+                this.sealed = &this.without_pointer_stores() - &this.on_gpu;
                 this.solve(boundary);
             }
             this.separate_planes(boundary.mode);
@@ -153,7 +156,7 @@ impl<'a> Activity<'a> {
     fn public_planes(&self, cell: Node, (id, inst): (FuncId, Inst)) -> Planes {
         let (func, data) = (&self.program.funcs[id], &self.program.funcs[id][inst]);
         match data.op {
-            Op::Load(_) | Op::Store(_) => {
+            Op::Load(_) | Op::Store(_) | Op::Accumulate(..) => {
                 let value = *data.results.first().unwrap_or_else(|| &data.args[1]);
                 self.kinds.accessed(cell, data, self.node(id, value), func.ty(value))
             }
@@ -246,7 +249,7 @@ impl<'a> Activity<'a> {
                 _ if !self.memory.cells.of(object).any(is_live) => continue,
                 Origin::Allocated(..) => Shadow::Private,
                 Origin::Global(symbol) => match self.program.symbols[symbol].kind {
-                    SymbolKind::Variable { size: 0, .. } => Shadow::Side,
+                    SymbolKind::Variable { size: 0, home: Home::Host, .. } => Shadow::Side,
                     // A constant table has no shadow in which to keep a link.
                     SymbolKind::Variable { .. }
                         if self.program.symbols.values().any(|table| table.lists(symbol)) =>
@@ -290,7 +293,7 @@ impl<'a> Activity<'a> {
                 }
                 Op::Free(_) => usize::from(self.is_shadowed(id, data.args[0])),
                 Op::Load(_) => usize::from(!self.of(id, data.results[0]).is_empty()),
-                Op::Store(_) | Op::Fill(_) if touch.as_ref().is_some_and(live) => 1,
+                Op::Store(_) | Op::Accumulate(..) | Op::Fill(_) if touch.as_ref().is_some_and(live) => 1,
                 Op::Copy { .. } if touch.as_ref().is_some_and(live) => 2,
                 _ => 0,
             };
@@ -327,6 +330,12 @@ impl<'a> Activity<'a> {
     pub fn refuse(&self, reason: Reason, (id, inst): (FuncId, Inst)) -> Refusal {
         self.program.refuse(reason, id, self.program.funcs[id][inst].loc)
     }
+}
+
+fn objects_on_gpu(program: &Program, memory: &Memory) -> FxHashSet<Object> {
+    let sites = program.insts().filter(|&(id, _, inst)| program.involves_gpu((id, inst)));
+    let touches = sites.filter_map(|(id, func, inst)| Touch::of(&memory.points_to, id, func, inst));
+    touches.flat_map(|touch| touch.at.into_iter().chain(touch.source)).map(|pointer| pointer.object).collect()
 }
 
 /// Whether the shadow that comes with a parameter of the root is a link.

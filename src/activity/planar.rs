@@ -115,7 +115,9 @@ impl Activity<'_> {
         };
         let mut planar = if reverse { self.freed_with_seeds() } else { Vec::new() };
         planar.extend(stretches.iter().filter(needs_planes).flat_map(|stretch| &stretch.objects));
-        planar.retain(|&object| !matches!(self.shadows[object], Shadow::None | Shadow::Public));
+        planar.retain(|&object| {
+            !matches!(self.shadows[object], Shadow::None | Shadow::Public) && !self.on_gpu.contains(&object)
+        });
         let live = || (0..self.memory.points_to.vars.count).map(|node| self.live(node));
         if planar.is_empty() && !confuses_links && !(reverse && live().any(Planes::has_several_floats)) {
             return;

@@ -10,7 +10,6 @@ pub struct Boundary {
     pub inputs: Vec<Input>,
     pub active_result: bool,
     pub primal_result: bool,
-    pub on_gpu: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

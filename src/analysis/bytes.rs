@@ -60,7 +60,9 @@ pub fn moves_bytes(func: &Func, data: &InstData) -> bool {
             are_apart(func, data.args[0], data.args[1])
                 || (wrap.contains(Wrap::DISJOINT) && data.args.iter().any(is_low_half))
         }
-        Op::Select | Op::Freeze | Op::Extract | Op::Insert | Op::Shuffle(_) => true,
+        Op::Select | Op::Freeze | Op::Extract | Op::Insert | Op::Shuffle(_) | Op::Gpu(Gpu::Shuffle(_)) => {
+            true
+        }
         _ => false,
     }
 }
@@ -82,6 +84,7 @@ pub fn cut_at(func: &Func, data: &InstData) -> Option<u32> {
 pub fn moved_arguments(op: &Op) -> std::ops::Range<usize> {
     match op {
         Op::Select => 1..3,
+        Op::Gpu(_) => 1..2,
         Op::Insert | Op::Shuffle(_) | Op::Int(IntOp::Or, _) => 0..2,
         _ => 0..1,
     }

@@ -57,7 +57,9 @@ impl Touch {
         let length = || func.as_int(data.args[2]).filter(|size| (0..=LONG).contains(size));
         let (access, size) = match data.op {
             Op::Load(access) => (access, Some(func.ty(data.results[0]).size() as i64)),
-            Op::Store(access) => (access, Some(func.ty(data.args[1]).size() as i64)),
+            Op::Store(access) | Op::Accumulate(access, _) => {
+                (access, Some(func.ty(data.args[1]).size() as i64))
+            }
             Op::Copy { access, .. } | Op::Fill(access) => (access, length()),
             _ => return None,
         };

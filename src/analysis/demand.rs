@@ -30,9 +30,12 @@ pub fn acts(program: &Program, data: &InstData) -> bool {
     match data.op {
         Op::Load(access) => access.is_pinned(),
         Op::Store(access) if access.is_pinned() => true,
-        Op::Opaque { effect, .. } if !matches!(effect, Effect::Pure | Effect::Step | Effect::Confined) => {
+        Op::Opaque { effect, .. }
+            if !matches!(effect, Effect::Pure | Effect::Step | Effect::Vote | Effect::Confined) =>
+        {
             true
         }
+        Op::Gpu(operation) if operation.acts() => true,
         Op::Call { callee, .. } => program.funcs[callee].is_step,
         Op::Tape(Service::Noting | Service::Replaying | Service::Pace) => false,
         Op::Free(_) | Op::Stop(_) | Op::Exit { .. } | Op::Tape(_) => true,

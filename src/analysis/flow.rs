@@ -10,17 +10,23 @@ pub type Var = usize;
 #[derive(Clone)]
 pub struct Vars {
     first: SecondaryMap<FuncId, usize>,
+    counts: SecondaryMap<FuncId, usize>,
     pub count: usize,
 }
 
 impl Vars {
     pub fn new(program: &Program) -> Self {
-        let (mut first, mut count) = (SecondaryMap::new(), 0);
+        let (mut first, mut counts, mut count) = (SecondaryMap::new(), SecondaryMap::new(), 0);
         for (id, func) in &program.funcs {
-            first[id] = count;
+            (first[id], counts[id]) = (count, func.values.len());
             count += func.values.len();
         }
-        Self { first, count }
+        Self { first, counts, count }
+    }
+
+    /// Whether a value was there when these were numbered.
+    pub fn has(&self, id: FuncId, value: Value) -> bool {
+        value.index() < self.counts[id]
     }
 
     pub fn of(&self, id: FuncId, value: Value) -> Var {

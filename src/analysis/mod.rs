@@ -15,3 +15,4 @@ pub mod places;
 pub mod points_to;
 pub mod regular;
 pub mod sums;
+pub mod threads;

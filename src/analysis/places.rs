@@ -34,6 +34,16 @@ pub struct Memory {
     read_only: Classes,
 }
 
+/// The class of which another is a half.
+pub fn primal_class(class: Class) -> Class {
+    class - class % HALVES
+}
+
+/// Whether a class may hold several of the caller's objects.
+pub fn is_shared_class(class: Class) -> bool {
+    class < SHARED * HALVES
+}
+
 fn shared_classes(tag: Tag) -> std::ops::Range<usize> {
     match tag {
         Tag::Any => 0..SHARED,
@@ -157,7 +167,11 @@ impl Memory {
         let touch = Touch::of(&self.points_to, id, func, inst);
         match (&data.op, touch) {
             (
-                Op::Load(access) | Op::Store(access) | Op::Fill(access) | Op::Copy { access, .. },
+                Op::Load(access)
+                | Op::Store(access)
+                | Op::Accumulate(access, _)
+                | Op::Fill(access)
+                | Op::Copy { access, .. },
                 Some(touch),
             ) => {
                 // An address that came from nowhere, such as a device's, may be any of the caller's.

@@ -8,7 +8,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Float, Handle, Loc, Op, Place, Symbol, Type};
+use super::{Float, Handle, Loc, Op, Place, Runs, Symbol, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -99,6 +99,7 @@ pub struct Func {
     pub origin: Handle,
     /// Whether it is a step of a checkpointed loop, which the support code may run again.
     pub is_step: bool,
+    pub runs: Runs,
     /// For blocks on the stack: the regions that hold their lifetimes, each from its start to its end.
     pub lifetimes: FxHashMap<Value, Vec<Region>>,
     pub values: PrimaryMap<Value, ValueData>,
@@ -113,7 +114,12 @@ impl Func {
     pub fn new(name: String, origin: Handle) -> Self {
         let regions = PrimaryMap::from_iter([RegionData::default()]);
         let (lifetimes, values, insts, constants) = Default::default();
-        Self { name, origin, is_step: false, lifetimes, values, insts, regions, constants }
+        Self { name, origin, is_step: false, runs: Runs::Host, lifetimes, values, insts, regions, constants }
+    }
+
+    /// An empty function that runs where this one does.
+    pub fn sibling(&self, suffix: &str) -> Self {
+        Self { runs: self.runs, ..Self::new(format!("{}.{suffix}", self.name), self.origin) }
     }
 
     pub fn params(&self) -> &[Value] {
@@ -154,6 +160,13 @@ impl Func {
     pub fn as_float(&self, value: Value) -> Option<f64> {
         match self.as_const(value)? {
             Const::Float(bits) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    pub fn as_symbol(&self, value: Value) -> Option<Symbol> {
+        match self.as_const(value)? {
+            Const::Address(symbol) => Some(symbol),
             _ => None,
         }
     }

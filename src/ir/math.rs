@@ -28,7 +28,7 @@ operations! {
     Floor "floor" 1, Ceil "ceil" 1, Trunc "trunc" 1, Round "round" 1, RoundEven "roundeven" 1,
     Rint "rint" 1, NearbyInt "nearbyint" 1, Logb "logb" 1, Mod "fmod" 2, Remainder "remainder" 2,
     Ldexp "ldexp" 2, NextAfter "nextafter" 2,
-    Sqrt "sqrt" 1, Cbrt "cbrt" 1, Hypot "hypot" 2, Pow "pow" 2, PowInt "powi" 2,
+    Sqrt "sqrt" 1, Rsqrt "rsqrt" 1, Cbrt "cbrt" 1, Hypot "hypot" 2, Pow "pow" 2, PowInt "powi" 2,
     Exp "exp" 1, Exp2 "exp2" 1, Exp10 "exp10" 1, Expm1 "expm1" 1,
     Log "log" 1, Log2 "log2" 1, Log10 "log10" 1, Log1p "log1p" 1,
     Sin "sin" 1, Cos "cos" 1, Tan "tan" 1, Asin "asin" 1, Acos "acos" 1, Atan "atan" 1, Atan2 "atan2" 2,

@@ -6,6 +6,7 @@
 mod builder;
 mod copier;
 mod func;
+mod gpu;
 mod math;
 mod op;
 mod place;
@@ -19,6 +20,7 @@ mod verify;
 pub use builder::Builder;
 pub use copier::Copier;
 pub use func::{Carried, Const, Def, Func, Inst, InstData, Region, Role, Value, Values, masked};
+pub use gpu::{Gpu, Home, Host, Id, Rivals, Runs, Shuffle, Wait};
 pub use math::Math;
 pub use op::*;
 pub use place::{Class, Classes, Place};

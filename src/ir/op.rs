@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Fault, Float, FuncId, Handle, Math, Service, Symbol};
+use super::{Fault, Float, FuncId, Gpu, Handle, Math, Rivals, Service, Symbol};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -98,6 +98,10 @@ pub enum Op {
         /// Whether it throws an exception of the program's own, which a caller may expect.
         throws: bool,
     },
+    /// `arguments.. -> tangents..`: stands for some code's tangents, and has no effect going forward. Its
+    /// reverse calls the function, with the primal arguments and the adjoints of the results.
+    Pullback(FuncId),
+    Gpu(Gpu),
     /// Calls the support code that keeps the tape.
     Tape(Service),
     /// Ends the program with a message.
@@ -130,7 +134,8 @@ impl Op {
             | Fill(_)
             | Alloc(_)
             | Free(_) => false,
-            Side | Undo(_) | Capacity | Tape(_) => false,
+            Gpu(operation) => operation.is_pure(),
+            Side | Undo(_) | Capacity | Pullback(_) | Tape(_) => false,
             Call { .. } | If | For | While | Exit { .. } | Stop(_) => false,
         }
     }
@@ -274,11 +279,23 @@ pub struct Access {
     pub tag: Tag,
     /// For a store: the opaque instruction before it has made it, so that only shadows change.
     pub done: bool,
+    /// For an accumulation on a GPU, or the load of a tangent that is the reverse of one.
+    pub rivals: Rivals,
+    /// For a copy or a fill by the host: whether the bytes may be on a device.
+    pub anywhere: bool,
 }
 
 impl Access {
     pub fn aligned(align: u64) -> Self {
-        Self { align: align as u32, volatile: false, ordering: 0, tag: Tag::Any, done: false }
+        Self {
+            align: align as u32,
+            volatile: false,
+            ordering: 0,
+            tag: Tag::Any,
+            done: false,
+            rivals: Rivals::None,
+            anywhere: false,
+        }
     }
 
     /// Whether the access must happen exactly once, where it stands.
@@ -322,6 +339,7 @@ pub struct Allocator {
     /// The arguments whose product is the size.
     pub size: &'static [usize],
     pub zeroed: bool,
+    pub on_device: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -345,6 +363,8 @@ pub enum Effect {
     Pure,
     /// Computes its results from its arguments. They are constant between jumps.
     Step,
+    /// Computes its results from the arguments of several threads, which must all run it together.
+    Vote,
     /// Reads what its arguments point to, and may act on the outside world, as printing does.
     /// No derivative and no pointer passes through it.
     Observe,

@@ -56,6 +56,12 @@ impl Printer<'_> {
             Op::Alloc(storage) => format!("alloc.{}", word(storage)),
             Op::Free(release) => format!("free.{}", word(release)),
             Op::Tape(service) => format!("tape.{}", word(service)),
+            Op::Gpu(operation) => {
+                format!("{operation:?}").to_lowercase().replace(['(', ','], ".").replace([')', ' '], "")
+            }
+            Op::Accumulate(access, _) if access.rivals != Rivals::None => {
+                format!("accumulate.{}", word(&access.rivals))
+            }
             Op::Opaque { effect, .. } => format!("opaque.{}", word(effect)),
             Op::Call { callee, .. } => format!("call {callee}"),
             _ => word(op),

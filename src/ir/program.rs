@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use indexmap::IndexSet;
 
-use super::{Class, Classes, Func, Inst, InstData, Op};
+use super::{Class, Classes, Func, Home, Inst, InstData, Op, Release, Runs, Storage};
 use crate::refusal::{Location, Reason, Refusal, own_frame};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,6 +16,9 @@ entity_impl!(FuncId, "fn");
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Symbol(u32);
 entity_impl!(Symbol, "sym");
+
+/// The function of the support code that frees what a GPU can reach.
+const FREE_ON_DEVICE: &str = "llgrad_cuda_free";
 
 /// An instruction of a program.
 pub type Site = (FuncId, Inst);
@@ -62,6 +65,7 @@ pub enum SymbolKind {
         size: u64,
         local: bool,
         exposed: bool,
+        home: Home,
     },
     /// The shadow of a variable.
     Shadow(Symbol),
@@ -152,6 +156,46 @@ impl Program {
             done += 1;
         }
         found.into_iter().collect()
+    }
+
+    /// Whether an instruction runs on a GPU, or on the host in order to use one.
+    pub fn involves_gpu(&self, (id, inst): Site) -> bool {
+        match self[(id, inst)].op {
+            Op::Copy { access, .. } | Op::Fill(access) if access.anywhere => true,
+            Op::Alloc(Storage::Heap { allocator, .. }) if allocator.on_device => true,
+            Op::Free(Release::Now(symbol)) if self.symbols[symbol].name == FREE_ON_DEVICE => true,
+            Op::Gpu(_) => true,
+            _ => self.funcs[id].runs != Runs::Host,
+        }
+    }
+
+    pub fn uses_gpu(&self) -> bool {
+        self.insts().any(|(id, _, inst)| self.involves_gpu((id, inst)))
+    }
+
+    /// The program with another root, which may call its functions.
+    pub fn rooted_at(&self, root: Func) -> Self {
+        let mut rooted = self.clone();
+        rooted.funcs[Self::ROOT] = root;
+        let mut trimmed = Self { funcs: PrimaryMap::new(), ..self.clone() };
+        trimmed.adopt(rooted);
+        trimmed
+    }
+
+    /// Takes the functions of a program that came from [`Self::rooted_at`], and gives the id of its root.
+    pub fn adopt(&mut self, other: Self) -> FuncId {
+        let reached = IndexSet::<FuncId>::from_iter(other.reached());
+        let first = self.funcs.len();
+        let renumbered = |id| FuncId((first + reached.get_index_of(&id).expect("it is reached")) as u32);
+        for &id in &reached {
+            let mut func = other.funcs[id].clone();
+            for (inst, old) in other.calls(id) {
+                func[inst].op = Op::Call { callee: renumbered(old), site: None };
+            }
+            self.funcs.push(func);
+        }
+        self.classes = self.classes.max(other.classes);
+        renumbered(Self::ROOT)
     }
 
     /// Removes instructions whose results nothing uses.

@@ -50,6 +50,10 @@ pub enum Fault {
     UnknownLayout,
     LostPointer,
     ActiveInConstant,
+    RaggedBarrier,
+    ArraysOverlap,
+    ShadowsOverlap,
+    TapeFull,
 }
 
 impl Fault {
@@ -76,6 +80,18 @@ impl Fault {
             }
             Self::ActiveInConstant => {
                 "a kernel keeps active values in constant memory; give that memory a shadow"
+            }
+            Self::RaggedBarrier => {
+                "some threads of a block have passed more barriers than others that are still at work; let all of them reach each `__syncthreads`"
+            }
+            Self::ArraysOverlap => {
+                "a kernel writes through one argument what it then reads through another; pass one pointer for both"
+            }
+            Self::ShadowsOverlap => {
+                "the shadows of two of a kernel's arguments overlap; give each argument its own"
+            }
+            Self::TapeFull => {
+                "this loop's tape does not fit a thread's local memory; `--explain` says what it holds, and `--tape-budget` raises the limit"
             }
         }
     }

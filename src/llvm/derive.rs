@@ -193,6 +193,5 @@ fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {
         inputs: inputs.collect(),
         active_result: request.active_result,
         primal_result: request.primal_result,
-        on_gpu: module.is_gpu(),
     }
 }

@@ -70,7 +70,7 @@ pub fn missing_bodies(module: &Module, requests: &[Request]) -> Vec<String> {
 /// it may instantiate a template.
 pub fn is_reserved(symbol: &str) -> bool {
     const STREAMS: [&str; 3] = ["Si", "So", "Sd"];
-    const PREFIXES: [&str; 2] = ["__", "_Unwind_"];
+    const PREFIXES: [&str; 3] = ["__", "_Unwind_", "cudaLaunchKernel"];
     // A thunk has its offsets first, and then the nested name of its method.
     let nested = symbol.strip_prefix("_Z").and_then(|name| match name.starts_with('T') {
         true => Some(name.split_once("_N")?.1),

@@ -20,6 +20,8 @@ const SUPPORT: &[u8] = bitcode!("support");
 const CHECKPOINTS: &[u8] = bitcode!("checkpoints");
 const REGISTRATION: &[u8] = bitcode!("register");
 const EMULATED_BUILTINS: &[u8] = bitcode!("builtins");
+const CUDA_HOST: &[u8] = bitcode!("host");
+const CUDA_DEVICE: &[u8] = bitcode!("device");
 const NESTED: &[u8] = bitcode!("nested");
 /// Each with the start of the names that it may define.
 const MODELS: &[(&str, &[u8])] = &[
@@ -27,6 +29,8 @@ const MODELS: &[(&str, &[u8])] = &[
     ("", bitcode!("callbacks")),
     ("", bitcode!("libm")),
     ("", bitcode!("complex")),
+    ("cu", bitcode!("cuda")),
+    ("__nv_", bitcode!("libdevice")),
     (FORTRAN, bitcode!("storage")),
     (FORTRAN, bitcode!("rearrange")),
     (FORTRAN, bitcode!("arithmetic")),
@@ -77,6 +81,8 @@ pub fn add_support(module: &Module) -> Result<(), String> {
         let name = function.name();
         if let Some(real) = name.strip_prefix(REAL_PREFIX) {
             function.replace_uses(raw.declare(real, function.value_type()));
+        } else if name == "llgrad_cuda_constant" {
+            function.users().for_each(Val::erase);
         } else if name.starts_with(Math::Graft.name()) {
             for call in function.users().collect::<Vec<_>>() {
                 call.replace_uses(call.operand(0));
@@ -88,6 +94,16 @@ pub fn add_support(module: &Module) -> Result<(), String> {
         unsafe { LLVMDeleteFunction(function.0) };
     }
     let is_support = |function: Val| function.is_declaration() && function.name().starts_with("llgrad_");
+    let wants =
+        |prefix| raw.functions().any(|function| is_support(function) && function.name().starts_with(prefix));
+    if wants("llgrad_gpu_") {
+        let device = parse(CUDA_DEVICE, module);
+        super::cuda::adopt(&device, module);
+        link(module, device)?;
+    }
+    if wants("llgrad_cuda_") {
+        link(module, parse(CUDA_HOST, module))?;
+    }
     if raw.function("llgrad_open").is_some_and(is_support) {
         link(module, parse(CHECKPOINTS, module))?;
     }

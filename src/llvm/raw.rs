@@ -120,7 +120,13 @@ impl Mod {
 
     /// Adds an internal variable.
     pub fn add_variable(self, name: &str, contents: Val) -> Val {
-        let variable = Val(unsafe { LLVMAddGlobal(self.0, contents.ty().0, c_string(name).as_ptr()) });
+        self.add_variable_in(0, name, contents)
+    }
+
+    pub fn add_variable_in(self, space: u32, name: &str, contents: Val) -> Val {
+        let variable = Val(unsafe {
+            LLVMAddGlobalInAddressSpace(self.0, contents.ty().0, c_string(name).as_ptr(), space)
+        });
         unsafe { LLVMSetInitializer(variable.0, contents.0) };
         variable.set_linkage(Linkage::LLVMInternalLinkage);
         variable
@@ -516,8 +522,9 @@ impl Val {
         Val::some(unsafe { LLVMGetInitializer(self.0) })
     }
 
+    /// A GPU's constants are not, since the host writes them.
     pub fn is_read_only(self) -> bool {
-        unsafe { LLVMIsGlobalConstant(self.0) != 0 }
+        unsafe { LLVMIsGlobalConstant(self.0) != 0 && LLVMIsExternallyInitialized(self.0) == 0 }
     }
 
     pub fn params(self) -> impl Iterator<Item = Val> {
@@ -687,6 +694,11 @@ impl Val {
         if self.has_attribute(Slot::Function, "optnone") {
             ["optnone", "noinline"].into_iter().for_each(|mark| self.remove_attribute(Slot::Function, mark));
         }
+    }
+
+    pub fn copy_parameter_attributes(self, index: usize, from: Val, its: usize, names: &[&str]) {
+        let attributes = names.iter().filter_map(|name| from.attribute(Slot::Param(its), name));
+        attributes.for_each(|attribute| self.attach(Slot::Param(index), attribute));
     }
 
     /// Gives this function or call every attribute that another has in a slot.

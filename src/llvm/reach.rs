@@ -1,9 +1,10 @@
 //! Finds what the code of a target can reach.
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bridge::is_assembly;
+use super::cuda;
 use super::lift::Cfg;
 use super::raw::{Block, Mod, Opcode, Slot, Val};
 use crate::rules::library;
@@ -13,7 +14,7 @@ pub fn is_address_taken(global: Val) -> bool {
     global.users().any(|user| match user.opcode() {
         Some(Opcode::LLVMLoad | Opcode::LLVMICmp) => false,
         Some(Opcode::LLVMStore) => user.operand(0) == global,
-        Some(Opcode::LLVMGetElementPtr) => is_address_taken(user),
+        Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast) => is_address_taken(user),
         Some(Opcode::LLVMCall | Opcode::LLVMInvoke) => match user.callee().name() {
             name if name.starts_with("llvm.threadlocal") => is_address_taken(user),
             name => !name.starts_with("llvm.mem") && user.arguments().any(|arg| arg == global),
@@ -77,8 +78,10 @@ fn search(
     let named = |user: Val| user.operands().filter(move |&operand| operand.is_constant() && follow(operand));
     let (mut found, mut done) = (IndexSet::<Val>::from_iter(roots), 0);
     let mut called_types = FxHashSet::default();
+    let twins = FxHashMap::from_iter(cuda::twins(module).into_iter().map(|pair| (pair.host, pair.device)));
     while let Some(&constant) = found.get_index(done) {
         done += 1;
+        found.extend(twins.get(&constant));
         if !constant.is_function() {
             found.extend(named(constant));
             continue;

@@ -16,7 +16,7 @@ use super::machine::{run_passes, run_passes_on};
 use super::outline;
 use super::raw::{Linkage, Mod, Slot, Val};
 use super::reach::{Pointers, behind_callbacks, is_address_taken, may_be_stored, reachable};
-use super::{place, pseudo};
+use super::{cuda, place, pseudo};
 use crate::rules::library::{self, Known};
 
 const ANCHOR: &str = "llgrad.anchor";
@@ -46,6 +46,8 @@ const MANY_BLOCKS: usize = 3_000;
 const INLINE_THRESHOLD: &str = "1500";
 /// To inline a function's only call copies nothing.
 const ONLY_CALL_THRESHOLD: &str = "6000";
+/// The analyses of threads see one function at a time.
+const DEVICE_THRESHOLD: &str = "200000";
 
 /// The number of instructions beyond which optimising derivatives twice costs more than it gains.
 const LARGE: usize = 10_000;
@@ -83,7 +85,10 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         let called_back = behind_callbacks(Mod::of(user), reached).into_iter().map(Val::name).collect();
         let module = unsafe { Module::new(LLVMCloneModule(user.as_mut_ptr())) };
         let workshop = Self { user, module, locals, taken, called_back };
+        let names: IndexSet<_> = reached.iter().map(|global| global.name()).collect();
+        let launched = cuda::spell_out(workshop.raw(), |global| names.contains(&global.name()));
         workshop.disown();
+        launched.into_iter().for_each(|kernel| kernel.add_attribute(Slot::Function, "noinline", 0));
         let copies: Vec<_> =
             reached.iter().filter_map(|global| workshop.raw().function(&global.name())).collect();
         super::library::add_models(&workshop.module, &copies)?;
@@ -109,7 +114,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
     fn disown(&self) {
         let module = self.raw();
         self.module.set_inline_assembly("");
-        module.functions().filter(|function| function.is_declaration()).for_each(confine_allocator);
+        module.functions().filter(|function| function.is_declaration()).for_each(describe_library);
         for alias in module.aliases() {
             alias.replace_uses(alias.operand(0));
             alias.set_linkage(Linkage::LLVMInternalLinkage);
@@ -173,8 +178,15 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         for function in module.functions().filter(|function| !function.is_declaration()) {
             if reached.contains(&function) && !function.has_attribute(Slot::Function, "noreturn") {
                 let is_shared = function.users().nth(1).is_some();
-                let threshold = if is_shared { INLINE_THRESHOLD } else { ONLY_CALL_THRESHOLD };
+                let threshold = match () {
+                    _ if function.is_on_device() || function.name().contains("__nv_") => DEVICE_THRESHOLD,
+                    _ if is_shared => INLINE_THRESHOLD,
+                    _ => ONLY_CALL_THRESHOLD,
+                };
                 function.add_string_attribute("function-inline-threshold", threshold);
+                if function.is_on_device() {
+                    cuda::assembly::expand(function);
+                }
                 pseudo::hide_equalities(module, function);
                 has_descriptors |= super::library::inline_on_local_descriptors(function);
             } else {
@@ -193,7 +205,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             module.functions().filter(|function| !function.has_attribute(Slot::Function, "optnone"))
         {
             super::swaps::straighten(module, function);
-            if super::choices::load_both(module, function) {
+            if super::choices::load_both(module, function) | cuda::join_halves(module, function) {
                 run_passes_on(module, function, CLEAN_AGAIN).expect("other passes have run on this target");
             }
         }
@@ -275,10 +287,18 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         super::library::add_support(&self.module)?;
         module.functions().try_for_each(|function| outline::split(module, function))?;
         self.module.verify().unwrap_or_else(|problem| panic!("llgrad has a bug: {problem}"));
+        // Device code has its own optimiser, which always follows.
+        let has_device_code =
+            module.functions().any(|function| !function.is_declaration() && function.is_on_device());
         // What our tags promise holds within one call, so it must not outlive the inlining of that.
-        if optimiser_follows && module.functions().flat_map(Val::instructions).count() > LARGE {
-            let entries =
-                module.functions().filter(|function| !function.is_declaration() && !function.is_local());
+        if has_device_code
+            || optimiser_follows && module.functions().flat_map(Val::instructions).count() > LARGE
+        {
+            run_passes(&self.module, "globaldce")?;
+            let is_entry = |function: &Val| {
+                !(function.is_declaration() || function.is_local() || function.is_on_device())
+            };
+            let entries = module.functions().filter(is_entry);
             entries.for_each(|entry| entry.add_attribute(Slot::Function, "noinline", 0));
             self.hand_over_anchor();
         } else {
@@ -317,13 +337,23 @@ impl Drop for Locals {
 }
 
 /// Tells LLVM that an allocator touches none of the program's memory, which it does not assume of
-/// `operator new`. A loop that allocates then need not load its bound again.
-fn confine_allocator(function: Val) {
+/// `operator new`. A loop that allocates then need not load its bound again. Nor does it know libdevice.
+fn describe_library(function: Val) {
     /// LLVM's encodings of `inaccessiblemem: readwrite` and `argmem: readwrite`.
     const OWN: u64 = 3 << 2;
     const ARGUMENTS: u64 = 3;
     match library::lookup(&function.name()) {
         _ if function.has_attribute(Slot::Function, "memory") => {}
+        _ if function.name().starts_with("__nv_")
+            && function.params().all(|param| !param.ty().is_pointer()) =>
+        {
+            for marked in function.users().filter(|user| user.is_call()).chain([function]) {
+                marked.remove_attribute(Slot::Function, "convergent");
+                ["memory", "nounwind", "willreturn"]
+                    .into_iter()
+                    .for_each(|name| marked.add_attribute(Slot::Function, name, 0));
+            }
+        }
         Some(Known::Alloc(_)) => function.add_attribute(Slot::Function, "memory", OWN),
         Some(Known::Free) => function.add_attribute(Slot::Function, "memory", OWN | ARGUMENTS),
         _ => {}

@@ -42,7 +42,7 @@ fn still_holds(func: &Func, load: Inst, store: Inst, position: usize) -> bool {
     }
     let harmless = |&&inst: &&Inst| {
         func[inst].regions.is_empty()
-            && !matches!(func[inst].op, Op::Call { .. })
+            && !matches!(func[inst].op, Op::Call { .. } | Op::Gpu(Gpu::Wait(_)))
             && !func[inst].writes.overlaps(&func[store].writes)
     };
     insts[..position].iter().rev().take(WINDOW).take_while(harmless).any(|&inst| inst == load)

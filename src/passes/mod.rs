@@ -6,6 +6,7 @@ mod apart;
 mod checkpoint;
 mod contexts;
 mod dead;
+mod device;
 mod gather;
 mod guards;
 mod invariants;
@@ -28,7 +29,7 @@ use crate::activity::Activity;
 use crate::analysis::boundary::Boundary;
 use crate::analysis::iterations::Loops;
 use crate::analysis::places::Memory;
-use crate::ir::{Program, verify};
+use crate::ir::{Program, Runs, verify};
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::request::Mode;
@@ -58,6 +59,7 @@ pub fn derive(
     };
     after("lift", &program);
     program.funcs.values_mut().for_each(loops::count);
+    program.funcs.values_mut().filter(|func| func.runs != Runs::Host).for_each(device::fuse_products);
     contexts::separate(&mut program);
     after("loops", &program);
 
@@ -78,8 +80,12 @@ pub fn derive(
         program.funcs.values_mut().for_each(winner::follow_winners);
     }
     after("linearise", &program);
+    device::open(&mut program, options);
     if boundary.mode == Mode::Reverse {
-        program = reversal::reverse(program, &loops, &originals, purpose, options);
+        program = match program.funcs[Program::ROOT].runs {
+            Runs::Host => reversal::reverse(program, &loops, &originals, purpose, options)?,
+            Runs::Device | Runs::Kernel => device::reverse(program, options)?,
+        };
         after("transpose", &program);
     } else {
         checkpoint::ignore_budgets(&mut program);
@@ -90,18 +96,17 @@ pub fn derive(
         }
     }
     if purpose == Purpose::Final {
-        for pass in [
-            invariants::hoist,
-            unswitch::on_likely_conditions,
-            invariants::hoist,
-            apart::reorder,
-            addresses::straighten,
-        ] {
-            program.funcs.values_mut().for_each(pass);
+        for func in program.funcs.values_mut() {
+            invariants::hoist(func);
+            // A second copy of a loop would part the threads of a GPU at its barriers.
+            if func.runs == Runs::Host {
+                [unswitch::on_likely_conditions, invariants::hoist, apart::reorder]
+                    .iter()
+                    .for_each(|pass| pass(func));
+            }
+            addresses::straighten(func);
         }
-        if !boundary.on_gpu {
-            reroll::long_regions(&mut program);
-        }
+        reroll::long_regions(&mut program);
         program.funcs.values_mut().for_each(guards::cheapen);
         dead::remove(&mut program);
         after("tune", &program);

@@ -44,7 +44,10 @@ pub fn call_untouched(program: &mut Program, touched: &EntitySet<FuncId>) -> Ori
         while callees_first.clone().fold(false, |grew, id| update(id) | grew) {}
         found
     };
-    let touched = with_callers(&|id| touched.contains(id));
+    // The reverse sweep must know of every barrier, and of all that happens to a device's memory.
+    let uses_gpu =
+        |id: FuncId| program.funcs[id].walk().into_iter().any(|inst| program.involves_gpu((id, inst)));
+    let touched = with_callers(&|id| touched.contains(id) || uses_gpu(id));
     let acting = with_callers(&|id| {
         let func = &program.funcs[id];
         func.walk().into_iter().any(|inst| {

@@ -1,10 +1,11 @@
 //! The order of the passes that turn a linearised program into its reverse derivative.
 
 use super::originals::Originals;
-use super::{Purpose, accumulate, checkpoint, dead, lanes, share, transpose, undo};
+use super::{Purpose, accumulate, checkpoint, dead, device, lanes, share, transpose, undo};
 use crate::analysis::iterations::Loops;
 use crate::ir::Program;
 use crate::options::Options;
+use crate::refusal::Refusal;
 use crate::tbr::{self, Fusion, Plan, Sites, Stepping};
 
 pub fn reverse(
@@ -13,12 +14,14 @@ pub fn reverse(
     originals: &Originals,
     purpose: Purpose,
     options: &Options,
-) -> Program {
-    let is_clever = !options.save_everything;
+) -> Result<Program, Refusal> {
+    // The history of a device runs forward once, and then back.
+    let is_clever = !options.save_everything && !program.uses_gpu();
     // An outer derivative cannot see through replays, and would only lose by vectors.
     let is_tuned = is_clever && purpose == Purpose::Final;
     program.funcs.values_mut().for_each(accumulate::recognise);
     dead::remove(&mut program);
+    device::reverse_launches(&mut program, loops.memory, options)?;
 
     let mut fusion = if is_clever { Fusion::new(&program, loops) } else { Fusion::default() };
     let mut stepping = Stepping::default();
@@ -35,7 +38,7 @@ pub fn reverse(
     let undone = if is_clever { tbr::choose_undone(&program, &fusion) } else { Sites::default() };
     let first_of_tape = program.classes;
     undo::insert(&mut program, &undone);
-    let mut plan = Plan::new(&program, &fusion, &undone, !is_clever);
+    let mut plan = Plan::new(&program, &fusion, &undone, options.save_everything);
     plan.kept.absorb(&stepping.state);
     if let Some(explanation) = &mut explanation {
         explanation.add_tape(&program, &plan, &widened);
@@ -45,5 +48,5 @@ pub fn reverse(
     checkpoint::shed_tape(&mut program, &shedding, first_of_tape);
     dead::remove(&mut program);
     transpose::release_tape(&mut program, &fusion);
-    program
+    Ok(program)
 }

@@ -76,5 +76,11 @@ fn shape(func: &Func) -> impl Hash + Eq + '_ {
             Vec::from_iter(data.regions.iter().copied().map(region)),
         )
     };
-    (func.origin, func.is_step, region(Func::BODY), Vec::from_iter(func.walk().into_iter().map(inst)))
+    (
+        func.origin,
+        func.is_step,
+        func.runs,
+        region(Func::BODY),
+        Vec::from_iter(func.walk().into_iter().map(inst)),
+    )
 }

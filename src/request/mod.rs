@@ -48,6 +48,9 @@ impl Activity {
 /// former. It returns a literal struct, or void where that would be empty: the target's result if
 /// `primal_result`, then the result's tangent (forward mode with an active result) or the adjoints
 /// of the `Active` parameters (reverse mode).
+///
+/// A kernel's derivative is a kernel. It takes its structs by value, and ends with a pointer for each
+/// `Active` parameter, to which it adds the adjoints of all threads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
     /// The derivative's symbol, which the module declares and llgrad defines.

@@ -129,6 +129,7 @@ pub fn partials(builder: &mut Builder, math: Math, args: &[Value], result: Value
         NextAfter => vec![one, zero],
         Graft => vec![zero, one],
         Sqrt => vec![half / out],
+        Rsqrt => vec![-half * out * out * out],
         Cbrt => vec![one / (number(3.0) * out * out)],
         Hypot => vec![a.scale(one / out), b.scale(one / out)],
         Pow => vec![b.scale(a.with(Pow, b - one)), out.scale(a.apply(Log))],

@@ -34,7 +34,7 @@ fn bytes(count: u64) -> String {
 }
 
 impl Obstacle {
-    fn text(self, program: &Program) -> String {
+    pub fn text(self, program: &Program) -> String {
         let text = match self {
             Self::NoSum => "it computes no sum",
             Self::CarriesValues => "each iteration needs values of the one before",
@@ -86,13 +86,13 @@ impl Explanation {
             .iter()
             .map(|(&site, obstacle)| (site, format!("not checkpointed, because {}", obstacle.text(program))));
         for ((id, inst), text) in fused.chain(unfused).chain(stepped).chain(unstepped) {
-            this.loops
-                .entry(program.location(program.funcs[id][inst].loc).clone())
-                .or_default()
-                .facts
-                .insert(text);
+            this.add_fact(program.location(program.funcs[id][inst].loc), text);
         }
         this
+    }
+
+    pub fn add_fact(&mut self, of_loop: &Location, text: String) {
+        self.loops.entry(of_loop.clone()).or_default().facts.insert(text);
     }
 
     /// Adds what a plan saves. A wide loop is told of by the narrow one that follows it.

@@ -66,7 +66,7 @@ pub enum Obstacle {
     EndsWithData,
 }
 
-fn require(holds: bool, obstacle: Obstacle) -> Result<(), Obstacle> {
+pub fn require(holds: bool, obstacle: Obstacle) -> Result<(), Obstacle> {
     if holds { Ok(()) } else { Err(obstacle) }
 }
 

@@ -1,7 +1,7 @@
 //! Says how the iterations of a loop meet in memory. Needs a program as `Memory` analysed it.
 
 mod blocks;
-mod polynomial;
+pub mod polynomial;
 mod scratch;
 mod trace;
 

@@ -53,6 +53,11 @@ impl Polynomial {
         Self::sum(self.0.iter().map(|(product, &coefficient)| (product.clone(), change(coefficient))))
     }
 
+    /// The terms whose products of unknowns `keep` accepts.
+    pub fn only(&self, keep: impl Fn(&[Unknown]) -> bool) -> Self {
+        Self::sum(self.0.clone().into_iter().filter(|(product, _)| keep(product)))
+    }
+
     /// Gives `(quotient, rest)`. The rest has the terms that the divisor does not divide.
     pub fn divided(&self, divisor: i64) -> (Self, Self) {
         let quotient =

@@ -78,7 +78,7 @@ pub fn is_distance(func: &Func, data: &InstData) -> bool {
 fn moved(func: &Func, inst: Inst) -> Option<(Value, Type)> {
     match (&func[inst].op, &func[inst].args[..]) {
         (Op::Load(_), &[from]) => Some((from, func.ty(func[inst].results[0]))),
-        (Op::Store(_), &[to, value]) => Some((to, func.ty(value))),
+        (Op::Store(_) | Op::Accumulate(..), &[to, value]) => Some((to, func.ty(value))),
         _ => None,
     }
 }
@@ -86,7 +86,7 @@ fn moved(func: &Func, inst: Inst) -> Option<(Value, Type)> {
 /// The addresses that an instruction follows.
 fn followed(func: &Func, inst: Inst) -> impl Iterator<Item = Value> {
     let count = match func[inst].op {
-        Op::Load(_) | Op::Store(_) | Op::Fill(_) | Op::Free(_) | Op::Capacity => 1,
+        Op::Load(_) | Op::Store(_) | Op::Accumulate(..) | Op::Fill(_) | Op::Free(_) | Op::Capacity => 1,
         Op::Copy { .. } | Op::Opaque { .. } => usize::MAX,
         _ => 0,
     };

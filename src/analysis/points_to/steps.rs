@@ -120,6 +120,7 @@ impl Solver<'_> {
             | Op::Freeze
             | Op::Shuffle(_) => result.0 = all_targets(self),
             Op::Extract => result.0 = targets(self, 0).to_vec(),
+            Op::Gpu(Gpu::Shuffle(_)) => result.0 = targets(self, 1).to_vec(),
             Op::Insert => result.0 = [targets(self, 0), targets(self, 1)].concat(),
             Op::Select => {
                 self.add_number(var(self, data.results[0]), number(self, 1));
@@ -210,6 +211,8 @@ impl Solver<'_> {
             | Op::Fill(_)
             | Op::Free(_)
             | Op::Capacity
+            | Op::Pullback(_)
+            | Op::Gpu(_)
             | Op::Tape(_)
             | Op::Exit { .. }
             | Op::Stop(_) => {}

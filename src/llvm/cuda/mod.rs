@@ -7,6 +7,8 @@
 
 pub mod assembly;
 mod emulate;
+mod halves;
+mod launches;
 mod ptx;
 mod retarget;
 mod split;
@@ -18,11 +20,14 @@ use llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv;
 use llvm_sys::core::*;
 
 pub use self::emulate::emulate;
+pub use self::halves::{WIDE, join as join_halves};
+pub use self::launches::spell_out;
 pub use self::ptx::{Arithmetic, Target, ptx};
 pub use self::retarget::retarget;
 pub use self::split::{embed, exposed, keep, postpone, split};
-pub use self::unify::{bind_twins, join, unify};
+pub use self::unify::{adopt, bind_twins, join, unify};
 use super::raw::{Linkage, Mod, Val};
+use crate::ir::{Home, Runs};
 use crate::refusal::DEVICE_SUFFIX as SUFFIX;
 
 pub const DEVICE: &str = "llgrad.device";
@@ -93,6 +98,41 @@ impl Val {
     /// Whether a function runs on a GPU.
     pub fn is_on_device(self) -> bool {
         self.string_attribute(DEVICE).is_some() || self.module().is_gpu()
+    }
+
+    pub fn runs(self) -> Runs {
+        match () {
+            _ if self.is_kernel() || self.string_attribute(launches::LAUNCHED).is_some() => Runs::Kernel,
+            _ if self.is_on_device() => Runs::Device,
+            _ => Runs::Host,
+        }
+    }
+
+    /// Where a variable lives.
+    pub fn home(self) -> Home {
+        match self.ty().address_space() {
+            0 => Home::Host,
+            SHARED => Home::Shared,
+            _ => Home::Device,
+        }
+    }
+
+    /// All the arrays of shared memory that get their size from the launch are one. This gives the first.
+    pub fn canonical(self) -> Val {
+        let is_unsized = |variable: &Val| {
+            variable.home() == Home::Shared && variable.module().size_of(variable.value_type()) == 0
+        };
+        if is_unsized(&self) { self.module().variables().find(is_unsized).unwrap_or(self) } else { self }
+    }
+
+    /// Whether a function's arguments can lead to a global. The host has no address on the device unless it asks.
+    pub fn may_be_given(self, global: Val) -> bool {
+        match global.home() {
+            _ if self.runs() == Runs::Device => true,
+            Home::Host => true,
+            Home::Device => self.module().function("cudaGetSymbolAddress").is_some(),
+            Home::Shared => false,
+        }
     }
 
     pub fn is_kernel(self) -> bool {

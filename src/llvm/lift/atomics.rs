@@ -21,14 +21,24 @@ impl Lifter<'_, '_, '_> {
     pub(super) fn atomic(&mut self, inst: Val) -> Lifted<Values> {
         let is_update = inst.is(Opcode::LLVMAtomicRMW);
         let update = is_update.then(|| unsafe { LLVMGetAtomicRMWBinOp(inst.0) });
-        if matches!(update, Some(LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub)) {
+        if matches!(
+            update,
+            Some(
+                LLVMAtomicRMWBinOpAdd
+                    | LLVMAtomicRMWBinOpSub
+                    | LLVMAtomicRMWBinOpUIncWrap
+                    | LLVMAtomicRMWBinOpUDecWrap
+            )
+        ) {
             // A counter.
             return self.opaque(inst, Effect::Write(1), None);
         }
+        if self.b.runs != Runs::Host {
+            return self.atomic_on_device(inst);
+        }
         let (args, combine) = (self.all_leaves(inst.operands())?, update.map(combination));
         let (address, operand) = (args[0], args[args.len() - 1]);
-        // The threads of a GPU would race for the shadow.
-        if matches!(combine, Some(None)) || self.shared.bridge.module.is_gpu() {
+        if matches!(combine, Some(None)) {
             return self.opaque(
                 inst,
                 Effect::Unknown,

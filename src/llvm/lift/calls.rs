@@ -5,8 +5,8 @@ use smallvec::smallvec;
 use super::{Lifted, Lifter, assembly, cfg};
 use crate::ir::*;
 use crate::llvm::bridge::{base_name, is_assembly, lift_float_predicate};
-use crate::llvm::pseudo;
 use crate::llvm::raw::{Slot, Val};
+use crate::llvm::{cuda, pseudo};
 use crate::refusal::{Reason, demangle};
 use crate::rules::library;
 
@@ -38,7 +38,8 @@ impl Lifter<'_, '_, '_> {
     /// Lifts a call as one of `callee`.
     pub(super) fn direct_call(&mut self, call: Val, callee: Val) -> Lifted<Values> {
         let name = base_name(callee);
-        let known = library::lookup(&name).filter(|known| callee.is_declaration() || known.replaces_body());
+        let known = library::lookup(&name.replace(cuda::WIDE, "llvm."))
+            .filter(|known| callee.is_declaration() || known.replaces_body());
         if let Some(leaves) = known.map(|known| self.row(call, callee, known)).transpose()?.flatten() {
             return Ok(leaves);
         }

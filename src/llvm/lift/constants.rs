@@ -6,7 +6,6 @@ use smallvec::smallvec;
 use super::{Lifted, Lifter, Shared};
 use crate::ir::*;
 use crate::llvm::raw::{Mod, Opcode, Ty, Val, ValueKind};
-use crate::refusal::Reason;
 
 fn member(aggregate: Val, index: usize) -> Val {
     Val(unsafe { LLVMGetAggregateElement(aggregate.0, index as u32) })
@@ -54,7 +53,7 @@ impl Shared<'_> {
                         0
                     };
                     let (local, exposed) = (self.visibility)(global);
-                    SymbolKind::Variable { size, local, exposed }
+                    SymbolKind::Variable { size, local, exposed, home: global.home() }
                 }
             };
         }
@@ -89,6 +88,12 @@ impl Shared<'_> {
 }
 
 impl Lifter<'_, '_, '_> {
+    /// Whatever its address space, as an ordinary pointer.
+    pub(super) fn address_of(&mut self, global: Val) -> Value {
+        let symbol = self.shared.symbol(global.canonical());
+        self.b.constant(Type::PTR, Const::Address(symbol), Role::Primal)
+    }
+
     pub(super) fn constant(&mut self, value: Val) -> Lifted<Values> {
         use ValueKind::*;
         if value.ty().is_aggregate() {
@@ -99,10 +104,10 @@ impl Lifter<'_, '_, '_> {
         let constant = match value.kind() {
             LLVMUndefValueValueKind | LLVMPoisonValueKind => return Ok(smallvec![self.b.zero(ty)]),
             _ if unsafe { LLVMIsNull(value.0) } != 0 => return Ok(smallvec![self.b.zero(ty)]),
-            LLVMGlobalVariableValueKind if ty.scalar == Scalar::Ptr(3) => {
-                return Err(Reason::Unsupported("a kernel that uses shared memory".into()));
+            LLVMFunctionValueKind | LLVMGlobalVariableValueKind => {
+                let address = self.address_of(value);
+                return Ok(smallvec![self.b.cast(Cast::AddrSpace, address, ty)]);
             }
-            LLVMFunctionValueKind | LLVMGlobalVariableValueKind => Const::Address(self.shared.symbol(value)),
             LLVMConstantExprValueKind => return self.instruction(value),
             LLVMConstantVectorValueKind
                 if value.operands().any(|lane| lane.ty().is_pointer() || lane.opcode().is_some()) =>

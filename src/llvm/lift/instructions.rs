@@ -73,7 +73,7 @@ fn access(inst: Val, offset: u64) -> Access {
             volatile: LLVMGetVolatile(inst.0) != 0 || reads_status(inst),
             ordering: LLVMGetOrdering(inst.0) as u8,
             tag: tag(inst),
-            done: false,
+            ..Access::aligned(1)
         }
     }
 }
@@ -126,6 +126,12 @@ impl Lifter<'_, '_, '_> {
             LLVMFreeze => {
                 let leaves = self.leaves(inst.operand(0))?.into_iter();
                 return Ok(leaves.map(|leaf| self.b.value(Op::Freeze, &[leaf], self.b.ty(leaf))).collect());
+            }
+            LLVMAddrSpaceCast if inst.operand(0).is_variable() && inst.ty().address_space() == 0 => {
+                return Ok(smallvec![self.address_of(inst.operand(0))]);
+            }
+            LLVMFence if self.b.runs != Runs::Host => {
+                return Err(Reason::Unsupported("a kernel that orders its threads with fences".into()));
             }
             LLVMFence => return self.opaque(inst, Effect::Fence, None),
             LLVMAtomicRMW | LLVMAtomicCmpXchg => return self.atomic(inst),

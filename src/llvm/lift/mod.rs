@@ -5,6 +5,7 @@ mod atomics;
 mod calls;
 mod cfg;
 mod constants;
+mod gpu;
 mod indirect;
 mod instructions;
 mod intrinsics;
@@ -78,7 +79,8 @@ pub fn lift(workshop: &Workshop, root: Val, stops: &Stops) -> Result<Lift, Refus
                 && (!function.is_declaration() || library::lookup(&function.name()).is_some())
         })
         .collect();
-    let visibility = &|global| (workshop.is_local(global), workshop.is_exposed(global));
+    let visibility =
+        &|global| (workshop.is_local(global), workshop.is_exposed(global) && root.may_be_given(global));
     // Each new callee of an indirect call may show more of them.
     let mut callees = Callees::default();
     loop {
@@ -144,7 +146,8 @@ impl Shared<'_> {
         if let Some(&id) = self.funcs.get(&function) {
             return id;
         }
-        let func = Func::new(function.name(), self.handle(function));
+        let mut func = Func::new(function.name(), self.handle(function));
+        func.runs = function.runs();
         let id = self.program.funcs.push(func);
         self.funcs.insert(function, id);
         self.pending.push((function, id));

@@ -17,7 +17,11 @@ impl Lifter<'_, '_, '_> {
         let access = || {
             let align = |index| call.int_attribute(Slot::Param(index), "align").unwrap_or(1);
             let align = if known == Known::Fill { align(0) } else { align(0).min(align(1)) };
-            Access { tag: tag(call), ..Access::aligned(align) }
+            Access {
+                tag: tag(call),
+                anywhere: callee.name().starts_with("llgrad_cuda_"),
+                ..Access::aligned(align)
+            }
         };
         Ok(Some(match known {
             Known::Math(math)
@@ -33,6 +37,9 @@ impl Lifter<'_, '_, '_> {
                 smallvec![result]
             }
             Known::Math(_) => return Ok(None),
+            Known::Fast(math) => {
+                smallvec![self.b.value(Op::Math(math, FastMath::APPROXIMATE), &args, results[0])]
+            }
             Known::Alloc(_) if call.callee() != callee => return Ok(None),
             Known::Alloc(allocator) => {
                 let storage = Storage::Heap { call: self.shared.handle(call), allocator };
@@ -70,8 +77,18 @@ impl Lifter<'_, '_, '_> {
                 self.b.inst(Op::Tape(Service::Budget), &args, &[]);
                 Values::new()
             }
-            Known::Collective => {
-                return Err(Reason::Unsupported("a kernel with barriers or warp operations".into()));
+            Known::Gpu(operation) => self.gpu(call, operation, &args)?,
+            Known::Coordinates => {
+                return Err(Reason::Unsupported(format!(
+                    "a kernel that orders its threads with `{}`",
+                    callee.name()
+                )));
+            }
+            Known::Constant if self.b.as_const(args[0]).is_some() => Values::new(),
+            Known::Constant => {
+                let what =
+                    "the mean or the deviation of cuRAND's generator; draw standard numbers, and scale them";
+                self.opaque(call, Effect::Unknown, Some(Reason::Unsupported(what.into())))?
             }
             Known::SystemCall => {
                 let number = args.first().and_then(|&number| self.b.as_int(number));

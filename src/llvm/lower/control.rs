@@ -6,7 +6,7 @@ use llvm_sys::core::*;
 use super::Lowerer;
 use crate::ir::*;
 use crate::llvm::bridge::data_operands;
-use crate::llvm::raw::{Block, NO_NAME, Opcode, Slot, Ty, Val, c_string};
+use crate::llvm::raw::{Block, NO_NAME, Opcode, Slot, Ty, Val};
 use crate::refusal::Location;
 
 impl Lowerer<'_, '_> {
@@ -64,6 +64,10 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn call(&mut self, data: &InstData, callee: FuncId, args: &[Val]) -> Vec<Val> {
+        if self.shared.program.funcs[callee].runs == Runs::Kernel {
+            self.launch(data, callee, args);
+            return Vec::new();
+        }
         let function = self.shared.function(callee);
         if self.shared.program.funcs[callee].is_step {
             return self.call_step(function, args);
@@ -108,11 +112,11 @@ impl Lowerer<'_, '_> {
     /// Ends the current block, and the program, with a message.
     pub(super) fn stop(&mut self, fault: Fault, at: &Location) {
         let void = self.shared.module.void();
-        if self.shared.module.is_gpu() {
+        if self.is_on_device() {
+            self.stop_on_device(fault, at);
             self.emit.call_named("llvm.trap", void, &[]);
         } else {
-            let message = c_string(&format!("{at}: {}", fault.message()));
-            let message = Val(unsafe { LLVMBuildGlobalString(self.emit.raw, message.as_ptr(), NO_NAME) });
+            let message = self.text(format!("{at}: {}", fault.message()));
             self.emit.call_named("llgrad_stop", void, &[message]);
         }
         self.emit.unreachable();

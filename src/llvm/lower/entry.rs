@@ -1,11 +1,10 @@
 //! Gives a request's declaration its body: the call of the root, within a scope of the tape.
 
-use llvm_sys::LLVMCallConv;
 use llvm_sys::core::*;
 
 use super::aliasing::Tags;
 use super::{Shared, inherit};
-use crate::ir::Program;
+use crate::ir::{Op, Program};
 use crate::llvm::bridge::Bridge;
 use crate::llvm::emit::Emitter;
 use crate::llvm::raw::{NO_NAME, Slot, Ty, Val};
@@ -44,24 +43,31 @@ pub fn lower(
     };
     let root = shared.function(Program::ROOT);
     shared.lower_pending();
-    if shared.uses_tape && shared.module.is_gpu() {
-        return Err(program.refuse(
-            Reason::Unsupported("a kernel whose loops or calls need a tape".into()),
-            Program::ROOT,
-            Default::default(),
-        ));
+    if purpose == Purpose::Nested
+        && program
+            .insts()
+            .any(|(_, func, inst)| matches!(func[inst].op, Op::Gpu(operation) if !operation.is_pure()))
+    {
+        let reason = Reason::Unsupported(
+            "the derivative of code that launches kernels, or whose threads work together".into(),
+        );
+        return Err(program.refuse(reason, Program::ROOT, Default::default()));
     }
 
     inherit(entry, root);
     let target = bridge.value(program.funcs[Program::ROOT].origin);
-    if unsafe { LLVMGetFunctionCallConv(target.0) } == LLVMCallConv::LLVMPTXKernelCallConv as u32 {
-        unsafe { LLVMSetFunctionCallConv(entry.0, LLVMGetFunctionCallConv(target.0)) };
+    entry.set_kernel(target.is_kernel());
+    if target.is_kernel() && shared.doubles_shared_memory(Program::ROOT) {
+        entry.add_string_attribute("llgrad.shared-shadow", "");
     }
     root.add_attribute(Slot::Function, "alwaysinline", 0);
     let emit = Emitter::new(module);
     emit.at_end(entry.append_block());
     let (mut params, mut primal, mut shadows) = (entry.params(), Vec::new(), Vec::new());
-    for activity in activities {
+    for (index, activity) in activities.iter().enumerate() {
+        if target.is_kernel() {
+            entry.copy_parameter_attributes(primal.len() + shadows.len(), target, index, &["byval", "align"]);
+        }
         primal.extend(params.next());
         shadows.extend(activity.has_shadow().then(|| params.next()).flatten());
     }

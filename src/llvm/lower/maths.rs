@@ -23,10 +23,8 @@ impl Lowerer<'_, '_> {
         let result = match (FLOAT_OPS.lower(math), library::intrinsic_of(math)) {
             (Some(Opcode::LLVMFNeg), _) => Val(unsafe { LLVMBuildFNeg(self.emit.raw, args[0].0, NO_NAME) }),
             (Some(opcode), _) => self.emit.binary(opcode, args[0], args[1]),
-            (_, Some(name)) if !(self.shared.module.is_gpu() && math.is_routine()) => {
-                self.intrinsic(name, args)
-            }
-            _ => self.routine(math, args, ty),
+            (_, Some(name)) if !(self.is_on_device() && math.is_routine()) => self.intrinsic(name, args),
+            _ => self.routine(math, flags, args, ty),
         };
         if may_use_vectors && result.is_call() && ty.lanes.is_none() {
             self.offer_vector_versions(result, math, ty);
@@ -46,7 +44,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// Calls the maths library, which knows scalars of four widths.
-    fn routine(&mut self, math: Math, args: &[Val], ty: Type) -> Val {
+    fn routine(&mut self, math: Math, flags: FastMath, args: &[Val], ty: Type) -> Val {
         if let Some(lanes) = ty.lanes {
             return (0..lanes.into()).fold(self.ty(ty).poison(), |vector, lane| {
                 let index = self.ty(Type::I64).const_int(lane);
@@ -54,7 +52,7 @@ impl Lowerer<'_, '_> {
                     .iter()
                     .map(|&arg| if arg.ty().is_vector() { self.emit.lane(arg, index) } else { arg })
                     .collect();
-                let result = self.routine(math, &args, ty.element());
+                let result = self.routine(math, flags, &args, ty.element());
                 self.emit.with_lane(vector, result, index)
             });
         }
@@ -72,12 +70,22 @@ impl Lowerer<'_, '_> {
                         arg
                     }
                 };
-                let result = self.routine(math, &args.iter().map(widen).collect::<Vec<_>>(), single);
+                let result = self.routine(math, flags, &args.iter().map(widen).collect::<Vec<_>>(), single);
                 return self.emit.cast(Opcode::LLVMFPTrunc, result, self.ty(ty));
             }
         };
-        let prefix = if self.shared.module.is_gpu() { "__nv_" } else { "" };
-        let call = self.emit.call_named(&format!("{prefix}{}{suffix}", math.name()), self.ty(ty), args);
+        let is_fast =
+            suffix == "f" && flags.contains(FastMath::APPROXIMATE) && library::has_fast_version(math);
+        let call = match self.is_on_device() {
+            true if math == Math::Polygamma => {
+                self.on_device(&format!("polygamma{suffix}"), self.ty(ty), args)
+            }
+            true if is_fast => {
+                self.emit.call_named(&format!("__nv_fast_{}f", math.name()), self.ty(ty), args)
+            }
+            true => self.emit.call_named(&format!("__nv_{}{suffix}", math.name()), self.ty(ty), args),
+            false => self.emit.call_named(&format!("{}{suffix}", math.name()), self.ty(ty), args),
+        };
         ["memory", "nounwind", "willreturn"]
             .into_iter()
             .for_each(|name| call.add_attribute(Slot::Function, name, 0));

@@ -1,12 +1,12 @@
 //! Lowers accesses to memory, and its allocation.
 
+use llvm_sys::LLVMAtomicOrdering;
 use llvm_sys::core::*;
-use llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp};
 
 use super::Lowerer;
 use crate::analysis::affine::Affine;
 use crate::ir::*;
-use crate::llvm::raw::{NO_NAME, Slot, Ty, Val};
+use crate::llvm::raw::{NO_NAME, Opcode, Slot, Ty, Val};
 use crate::passes::Purpose;
 
 impl Lowerer<'_, '_> {
@@ -17,7 +17,10 @@ impl Lowerer<'_, '_> {
             // Safety: the number came from LLVM.
             LLVMSetOrdering(inst.0, std::mem::transmute::<u32, LLVMAtomicOrdering>(access.ordering.into()));
         }
-        if self.shared.purpose == Purpose::Final {
+        // The derivative of a device function is inlined, and its tags would outlive it.
+        if self.shared.purpose == Purpose::Final
+            && self.shared.program.funcs[Program::ROOT].runs != Runs::Device
+        {
             self.shared.tags.apply(inst, place);
         }
         inst
@@ -33,6 +36,13 @@ impl Lowerer<'_, '_> {
             Op::Store(Access { done: true, .. }) => {}
             Op::Store(access) => _ = self.annotate(self.emit.store(args[1], to), access, &data.writes),
             Op::Accumulate(access, lanes) => self.accumulate(data, access, lanes, to, args[1]),
+            Op::Copy { access, .. } if access.anywhere => {
+                _ = self.on_host("copy", self.shared.module.void(), args)
+            }
+            Op::Fill(access) if access.anywhere => {
+                let byte = self.emit.cast(Opcode::LLVMZExt, args[1], self.ty(Type::I32));
+                self.on_host("fill", self.shared.module.void(), &[to, byte, args[2]]);
+            }
             Op::Copy { access, may_overlap } => {
                 let build = if may_overlap { LLVMBuildMemMove } else { LLVMBuildMemCpy };
                 let copy = Val(unsafe { build(raw, to.0, access.align, args[1].0, access.align, args[2].0) });
@@ -50,28 +60,12 @@ impl Lowerer<'_, '_> {
 
     fn accumulate(&mut self, data: &InstData, access: Access, lanes: Option<Float>, to: Val, addend: Val) {
         let ty = self.func.ty(data.args[1]);
-        if self.shared.module.is_gpu() && self.shared.program.visible.touches(&data.writes) {
-            return self.accumulate_atomically(ty, lanes, to, addend);
+        if access.rivals != Rivals::None {
+            return self.add_with_rivals(data, access.rivals, to, addend);
         }
         let old = self.annotate(self.emit.load(addend.ty(), to), access, &data.writes);
         let sum = self.merge(ty, lanes, old, addend, data.loc);
         self.annotate(self.emit.store(sum, to), access, &data.writes);
-    }
-
-    /// Other threads of the grid may be adding to the same address.
-    fn accumulate_atomically(&mut self, ty: Type, lanes: Option<Float>, to: Val, addend: Val) {
-        let Some(floats) = lanes.and_then(|kind| ty.as_lanes_of(kind)) else {
-            let any = self.is_nonzero(addend, ty);
-            return self.stop_if(any, Fault::UnknownLanes, Loc::default());
-        };
-        let (addend, index_type) = (self.reinterpret(addend, floats), self.ty(Type::I64));
-        for lane in 0..i64::from(floats.lanes.unwrap_or(1)) {
-            let to = self.emit.offset(to, index_type.const_int(lane * floats.element().size() as i64));
-            let part = floats.lanes.map_or(addend, |_| self.emit.lane(addend, index_type.const_int(lane)));
-            let (add, relaxed) =
-                (LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
-            unsafe { LLVMBuildAtomicRMW(self.emit.raw, add, to.0, part.0, relaxed, 0) };
-        }
     }
 
     pub(super) fn alloc(&mut self, data: &InstData, storage: Storage, args: &[Val]) -> Val {

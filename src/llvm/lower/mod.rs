@@ -5,6 +5,7 @@ mod arithmetic;
 mod cold;
 mod control;
 mod entry;
+mod gpu;
 mod hints;
 mod maths;
 mod memory;
@@ -20,6 +21,7 @@ use self::cold::ColdCode;
 pub use self::entry::lower;
 pub use self::maths::VECTOR_VARIANTS;
 use super::bridge::{Bridge, lower_type};
+use super::cuda;
 use super::emit::Emitter;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};
 use crate::ir::*;
@@ -64,7 +66,7 @@ pub(super) fn inherit(function: Val, from: Val) {
     for name in ["allocsize", "allockind", "alwaysinline", "inlinehint", "noinline"] {
         function.remove_attribute(Slot::Function, name);
     }
-    for key in ["alloc-family", "min-legal-vector-width", "function-inline-threshold"] {
+    for key in ["llgrad.launched", "alloc-family", "min-legal-vector-width", "function-inline-threshold"] {
         function.remove_string_attribute(key);
     }
 }
@@ -86,6 +88,7 @@ impl Shared<'_> {
         let function = self.module.add_function(&format!("{}.{}", self.name, func.name), ty);
         function.set_linkage(Linkage::LLVMInternalLinkage);
         inherit(function, self.bridge.value(func.origin));
+        function.set_kernel(func.runs == Runs::Kernel && id != Program::ROOT);
         self.funcs.insert(id, function);
         self.pending.push(id);
         function
@@ -121,7 +124,19 @@ impl Shared<'_> {
         let SymbolKind::Shadow(primal) = data.kind else { return self.bridge.globals[symbol] };
         let primal = self.bridge.globals[primal];
         *self.shadows.entry(symbol).or_insert_with(|| {
-            let shadow = self.module.add_variable(&data.name, primal.value_type().zero());
+            // Adjoints are written, so those of a GPU's constants lie in its global memory.
+            let shadow = match primal.home() {
+                Home::Host => self.module.add_variable(&data.name, primal.value_type().zero()),
+                Home::Device => self.module.add_variable_in(1, &data.name, primal.value_type().zero()),
+                Home::Shared => {
+                    let words = self.module.size_of(primal.value_type()).div_ceil(4);
+                    self.module.add_variable_in(
+                        cuda::SHARED,
+                        &data.name,
+                        self.module.int(32).array(words).poison(),
+                    )
+                }
+            };
             shadow.set_alignment(primal.alignment().max(16));
             unsafe { LLVMSetThreadLocal(shadow.0, LLVMIsThreadLocal(primal.0)) };
             shadow
@@ -153,7 +168,7 @@ impl Lowerer<'_, '_> {
             Some(Const::Int(0)) => ty.zero(),
             Some(Const::Int(number)) => self.splat(self.func.ty(value), number),
             Some(Const::Float(bits)) => ty.const_float(f64::from_bits(bits)),
-            Some(Const::Address(symbol)) => self.shared.global(symbol),
+            Some(Const::Address(symbol)) => self.address(symbol),
             Some(Const::Foreign(handle)) => self.shared.bridge.value(handle),
         }
     }
@@ -200,6 +215,8 @@ impl Lowerer<'_, '_> {
                     vec![self.in_spaces("llgrad_plane", self.ty(Type::PTR), &args)]
                 }
                 Op::Tape(service) => vec![self.service(data, *service, &args)],
+                Op::Gpu(operation) => vec![self.gpu(data, *operation, &args)],
+                Op::Pullback(_) => unreachable!("transposing leaves none"),
                 Op::Undo(_) => Vec::new(),
                 Op::Capacity => vec![self.emit.call_named("malloc_usable_size", self.ty(Type::I64), &args)],
                 Op::Int(..)

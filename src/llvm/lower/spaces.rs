@@ -59,7 +59,7 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn side_shadow(&mut self, address: Val, bytes: Val, loc: Loc) -> Val {
         let module = self.shared.module;
-        if module.is_gpu() {
+        if self.is_on_device() {
             self.stop_if(module.int(1).const_int(-1), Fault::ActiveInConstant, loc);
             return address;
         }

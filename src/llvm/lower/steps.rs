@@ -21,7 +21,10 @@ impl Lowerer<'_, '_> {
 
     /// Where an instruction stands in the source, as text for a message.
     pub(super) fn name_of_place(&mut self, loc: Loc) -> Val {
-        let text = self.shared.program.location(loc).to_string();
+        self.text(self.shared.program.location(loc).to_string())
+    }
+
+    pub(super) fn text(&mut self, text: String) -> Val {
         let make = |text: &String| {
             Val(unsafe { LLVMBuildGlobalString(self.emit.raw, c_string(text).as_ptr(), NO_NAME) })
         };

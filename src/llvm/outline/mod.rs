@@ -18,12 +18,12 @@ const HUGE: usize = 10_000;
 
 /// Takes the variables of a function that may be huge out of memory. That shortens it, and loses no derivative.
 pub fn promote(module: Mod, function: Val) -> Result<(), String> {
-    if is_candidate(module, function) { run_passes_on(module, function, "mem2reg") } else { Ok(()) }
+    if is_candidate(function) { run_passes_on(module, function, "mem2reg") } else { Ok(()) }
 }
 
 /// Splits a function if it is huge.
 pub fn split(module: Mod, function: Val) -> Result<(), String> {
-    if is_candidate(module, function) {
+    if is_candidate(function) {
         run_passes_on(module, function, "lower-expect,simplifycfg,loop-simplify")?;
         let mut plan = Plan::new(function);
         if plan.longest_path() > HUGE {
@@ -34,8 +34,8 @@ pub fn split(module: Mod, function: Val) -> Result<(), String> {
     Ok(())
 }
 
-fn is_candidate(module: Mod, function: Val) -> bool {
-    function.instructions().count() > HUGE && !module.is_gpu() && can_split(function)
+fn is_candidate(function: Val) -> bool {
+    function.instructions().count() > HUGE && !function.is_on_device() && can_split(function)
 }
 
 /// Whether a function may be optimised, and nothing in it relies on its blocks or on having one frame.

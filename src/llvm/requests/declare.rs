@@ -49,6 +49,9 @@ fn derivative_type(module: Mod, target: Val, request: &Request) -> Ty {
         params.extend(activity.has_shadow().then_some(param));
         results.extend((activity == Activity::Active).then_some(param));
     }
+    if target.is_kernel() {
+        params.extend(results.drain(..).map(|_| module.ptr()));
+    }
     if request.active_result {
         match request.mode {
             Mode::Forward => results.push(result),

@@ -99,7 +99,7 @@ fn outline(source: &Func, inst: Inst, blocks: &[Value]) -> (Func, Vec<Value>) {
         .filter(|&value| !source.is_inside(value, body))
         .chain(count)
         .chain(blocks.iter().copied());
-    let mut step = Func::new(format!("{}.step", source.name), source.origin);
+    let mut step = source.sibling("step");
     step.is_step = true;
     let (mut b, mut copier, mut captured) = (Builder::new(&mut step), Copier::default(), Vec::new());
     b.loc = source[inst].loc;

@@ -84,6 +84,7 @@ impl Run {
                 | Op::While
                 | Op::Free(_)
                 | Op::Tape(_)
+                | Op::Gpu(Gpu::Wait(_) | Gpu::Fold(_) | Gpu::Host(_))
                 | Op::Opaque { effect: Effect::TapeScope | Effect::Stack, .. }
         ) || data.args.iter().any(|&arg| self.gives(arg))
             || self.waiting.iter().any(meets)
@@ -120,6 +121,7 @@ impl Pass {
                 if b[inst].op.is_loop() && loops::can_run_twice(b, inst) {
                     loops::test_after(b, inst);
                 } else if b[inst].op.is_loop()
+                    && b.runs == Runs::Host
                     && (regular::vectorises(b, inst) || loops::has_only_fixed_factors(b, b[inst].regions[0]))
                 {
                     loops::test_before(b, inst);

@@ -33,7 +33,9 @@ pub fn widen_loops(program: &mut Program, fusion: &mut Fusion) -> Vec<(Site, u32
         room: GROWTH,
         widened: Vec::new(),
     };
-    for id in program.reached().into_iter().filter(|_| program.vector_bits > 0).collect::<Vec<_>>() {
+    for id in
+        program.reached().into_iter().filter(|&id| program.funcs[id].runs == Runs::Host).collect::<Vec<_>>()
+    {
         pass.id = id;
         pass.region(&mut Builder::new(&mut program.funcs[id]), Func::BODY);
     }

@@ -202,7 +202,7 @@ impl Lineariser<'_, '_> {
         Ok(())
     }
 
-    /// Mirrors a store, a copy or a fill.
+    /// Mirrors a store, an atomic addition, a copy or a fill.
     pub(super) fn write(&mut self, inst: Inst) -> Done {
         let (data, touch) = (&self.source[inst], self.touch(inst)?);
         let cells = self.activity.memory.cells.touched(&touch, &touch.at);
@@ -216,6 +216,18 @@ impl Lineariser<'_, '_> {
                 (Some(to), &Op::Store(access)) => {
                     let held = this.held(inst, to.space, cells.iter().copied());
                     this.store(data, &touch, to, loosened(access), held)?
+                }
+                (Some(to), &Op::Accumulate(access, _)) => {
+                    let held = this.held(inst, to.space, cells.iter().copied());
+                    let (addend, place) =
+                        (this.whole_tangent(data.args[1]), this.shadow_place(&data.writes, held, false));
+                    if !this.b.is_zero(addend) {
+                        let add = Op::Accumulate(
+                            Access { rivals: access.rivals, ..loosened(access) },
+                            this.b[addend].role.lanes(),
+                        );
+                        this.b.write(add, &[to.at, addend], &place);
+                    }
                 }
                 (Some(to), _) => this.write_in_bulk(inst, &touch, to)?,
             }

@@ -164,7 +164,8 @@ impl Lineariser<'_, '_> {
             unreachable!("only copies and fills have runs")
         };
         let known = if self.b.is_zero(start) { 0 } else { run.range.start | run.range.end | period };
-        let access = Access::aligned(u64::from(access.align).min(1 << known.trailing_zeros().min(3)));
+        let align = u64::from(access.align).min(1 << known.trailing_zeros().min(3));
+        let access = Access { anywhere: access.anywhere, ..Access::aligned(align) };
         self.check_read(Held { planes: run.from.planes & run.to.planes, ..run.from })?;
         if let Some(from) = bulk.from.filter(|_| run.to.is_sealed() && run.from.planes.has_link()) {
             let links = self.plane(from, None, start);
@@ -225,6 +226,10 @@ impl Lineariser<'_, '_> {
         // Cells end where floats do, unless floats of several sizes share them.
         let is_cut = bulk.touch.size.is_some() && !(run.from.planes | run.to.planes).has_several_floats();
         let kind = (from & run.to.planes).or(from).lanes();
+        if copy.access.anywhere {
+            let moved = self.b.copy(Op::Gpu(Gpu::Move(kind)), copy.to, copy.from, bytes);
+            return self.b[moved].linear = true;
+        }
         let stride = kind.map_or(1, |kind| Type::float(kind).stride());
         let phase = memory.cells.phase(bulk.touch, run.range.start, stride);
         if let (Some(size), Phase::At(head)) = (self.b.as_int(bytes).map(|size| size as u64), phase)

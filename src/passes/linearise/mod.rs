@@ -198,6 +198,7 @@ impl Lineariser<'_, '_> {
 
     /// Gives the root a shadow for each leaf that its request says, whether it is live or not.
     fn root(&mut self, boundary: &Boundary) -> Done {
+        let mut cleared = Ok(());
         let start = |this: &mut Self| {
             for (&param, input) in this.source.params().iter().zip(&boundary.inputs) {
                 let ty = this.source.ty(param);
@@ -220,9 +221,10 @@ impl Lineariser<'_, '_> {
                     }
                 }
             }
-            this.clear_global_shadows();
+            cleared = this.clear_global_shadows();
         };
         self.region(Func::BODY, start, &[], &[])?;
+        cleared?;
         let mut returns = if boundary.primal_result { self.source.returns().to_vec() } else { Vec::new() };
         for &value in self.source.returns().iter().filter(|_| boundary.active_result) {
             returns.push(match (self.source.ty(value), self.mode) {
@@ -269,7 +271,7 @@ impl Lineariser<'_, '_> {
                 self.add_results(inst, &data.results, &self.returned_parts(callee));
             }
             // Shadows change first, so that their reverse finds memory as the instruction found it.
-            Op::Store(_) | Op::Copy { .. } | Op::Fill(_) => {
+            Op::Store(_) | Op::Accumulate(..) | Op::Copy { .. } | Op::Fill(_) => {
                 self.write(inst)?;
                 self.b.keep(inst);
             }
@@ -279,7 +281,7 @@ impl Lineariser<'_, '_> {
             }
             Op::Alloc(storage) => {
                 self.b.keep(inst);
-                self.alloc(inst, storage);
+                self.alloc(inst, storage)?;
             }
             Op::Capacity => {
                 self.capacity(inst)?;

@@ -9,6 +9,7 @@ use crate::activity::{Activity, Shadow};
 use crate::analysis::places::Half;
 use crate::analysis::points_to::{Object, Origin};
 use crate::ir::*;
+use crate::refusal::{Reason, demangle};
 use crate::request::Mode;
 
 /// A larger array on the stack has its shadow elsewhere.
@@ -37,7 +38,9 @@ impl Storages {
         let objects = &activity.memory.points_to.objects;
         for (object, data) in objects {
             this.sided[object] = activity.has_side_shadow(object);
-            this.like_primal[object] = activity.shadows[object] == Shadow::Public;
+            let is_on_device = matches!(data.origin, Origin::Allocated(id, inst)
+                if matches!(program[(id, inst)].op, Op::Alloc(Storage::Heap { allocator, .. }) if allocator.on_device));
+            this.like_primal[object] = activity.shadows[object] == Shadow::Public || is_on_device;
             if let (Origin::Global(symbol), Shadow::Private) = (data.origin, activity.shadows[object]) {
                 let name = format!("{}.shadow", program.symbols[symbol].name);
                 this.globals.insert(
@@ -73,27 +76,38 @@ impl Storages {
 }
 
 impl Lineariser<'_, '_> {
-    fn clear_shadow(&mut self, shadow: Value, bytes: Value, primal: &Place) {
+    fn clear_shadow(&mut self, shadow: Value, bytes: Value, primal: &Place, anywhere: bool) {
         let place = self.activity.memory.shadow(primal, &[Half::Link, Half::Tangent]);
-        self.b.clear(shadow, bytes, Role::Primal, Access::aligned(1), &place);
+        self.b.clear(shadow, bytes, Role::Primal, Access { anywhere, ..Access::aligned(1) }, &place);
     }
 
-    pub(super) fn clear_global_shadows(&mut self) {
+    /// Each kernel clears the shadows of its own shared memory.
+    pub(super) fn clear_global_shadows(&mut self) -> Done {
         for (&primal, &shadow) in &self.storages.globals {
-            let SymbolKind::Variable { size, .. } = self.program.symbols[primal].kind else { continue };
+            let SymbolData { name, kind } = &self.program.symbols[primal];
+            let &SymbolKind::Variable { size, home: home @ (Home::Host | Home::Device), .. } = kind else {
+                continue;
+            };
+            if self.source.runs != Runs::Host {
+                let name = demangle(name);
+                return Err(Reason::Unsupported(format!(
+                    "a kernel that keeps active values in the variable `{name}`, unless the request is for the function that launches it"
+                )));
+            }
             let place =
                 self.activity.memory.whole(self.activity.memory.points_to.object(Origin::Global(primal)));
             let (shadow, bytes) =
                 (self.b.constant(Type::PTR, Const::Address(shadow), Role::Primal), self.b.index(size));
-            self.clear_shadow(shadow, bytes, &place);
+            self.clear_shadow(shadow, bytes, &place, home == Home::Device);
         }
+        Ok(())
     }
 
-    pub(super) fn alloc(&mut self, inst: Inst, storage: Storage) {
+    pub(super) fn alloc(&mut self, inst: Inst, storage: Storage) -> Done {
         let (data, block) = (&self.source[inst], self.source[inst].results[0]);
-        let Some(object) = self.activity.memory.objects_of(self.id, block).next() else { return };
+        let Some(object) = self.activity.memory.objects_of(self.id, block).next() else { return Ok(()) };
         if self.activity.shadows[object] == Shadow::None {
-            return;
+            return Ok(());
         }
         let mut args = data.args.clone();
         let bytes = match storage {
@@ -115,6 +129,11 @@ impl Lineariser<'_, '_> {
         };
         let small = self.b.as_int(bytes).is_some_and(|bytes| bytes <= STACK_LIMIT)
             && self.source.loops_around(data.parent).next().is_none();
+        if self.source.runs != Runs::Host && matches!(storage, Storage::Heap { .. }) {
+            return Err(Reason::Unsupported(
+                "a kernel that keeps active values in memory from `malloc`".into(),
+            ));
+        }
         let is_planar = self.activity.shadows[object] == Shadow::Planar;
         let shadow = match (storage, self.mode) {
             _ if is_planar => self.b.alloc(Storage::Planar, bytes),
@@ -132,13 +151,15 @@ impl Lineariser<'_, '_> {
             }
             (Storage::Heap { .. } | Storage::Scoped, Mode::Forward) => self.b.alloc(Storage::Scoped, bytes),
         };
-        self.clear_shadow(shadow, bytes, &data.writes);
+        let anywhere = matches!(storage, Storage::Heap { allocator, .. } if allocator.on_device);
+        self.clear_shadow(shadow, bytes, &data.writes, anywhere);
         for &layer in self.activity.layers.iter().filter(|_| is_planar) {
             let start = self.b.index(0);
             let plane = self.plane(Shade { at: shadow, space: Space::Planar }, Some(layer), start);
-            self.clear_shadow(plane, bytes, &data.writes);
+            self.clear_shadow(plane, bytes, &data.writes, false);
         }
         self.links.insert(block, shadow);
+        Ok(())
     }
 
     /// Frees the planar shadows of the function's stack, which going forward nothing needs again.

@@ -123,7 +123,7 @@ impl Lineariser<'_, '_> {
                 let first_new = self.b[self.b.region].insts.len();
                 let math = if let Op::Math(math, _) = data.op { math } else { Math::Mul };
                 let partials = partials(&mut self.b, math, &data.args, result);
-                self.allow_vector_math(first_new);
+                self.pass_on_freedoms(first_new, &data.op);
                 for (k, linear) in active {
                     let linear = self.checked(data.args[k], linear);
                     let term = self.b.scale(partials[k], linear);
@@ -191,12 +191,16 @@ impl Lineariser<'_, '_> {
         }
     }
 
-    /// Lets the routines among the newest instructions use their vector versions.
-    fn allow_vector_math(&mut self, first: usize) {
+    /// Lets the routines among the newest instructions use their vector versions. On a GPU, the
+    /// partials of an approximation are approximate too.
+    fn pass_on_freedoms(&mut self, first: usize, primal: &Op) {
+        let is_rough = self.source.runs != Runs::Host
+            && matches!(primal, Op::Math(_, flags) if flags.contains(FastMath::APPROXIMATE));
         for position in first..self.b[self.b.region].insts.len() {
             let inst = self.b[self.b.region].insts[position];
             if let Op::Math(math, flags) = &mut self.b[inst].op {
                 flags.set(FastMath::VECTOR, math.is_routine() && !self.strict);
+                flags.set(FastMath::APPROXIMATE, is_rough);
             }
         }
     }

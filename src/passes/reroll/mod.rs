@@ -30,7 +30,9 @@ const SMALL: usize = 200;
 const LEAST_GAIN: usize = 3;
 
 pub fn long_regions(program: &mut Program) {
-    for id in program.reached() {
+    for id in
+        program.reached().into_iter().filter(|&id| program.funcs[id].runs == Runs::Host).collect::<Vec<_>>()
+    {
         let (mut sizes, mut long) = (SecondaryMap::new(), Vec::new());
         measure(&program.funcs[id], Func::BODY, &mut sizes, &mut long);
         long.into_iter().for_each(|region| reroll(program, id, region));

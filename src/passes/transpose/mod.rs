@@ -31,7 +31,7 @@ pub fn transpose(mut linear: Program, plan: &Plan, purpose: Purpose) -> Program 
     let (mut program, mut reverses) = (linear.clone(), SecondaryMap::new());
     for id in linear.reached().into_iter().filter(|&id| id != Program::ROOT && plan.reversed.contains(id)) {
         let func = &linear.funcs[id];
-        reverses[id] = Some(program.funcs.push(Func::new(format!("{}.reverse", func.name), func.origin)));
+        reverses[id] = Some(program.funcs.push(func.sibling("reverse")));
     }
     let context = Context { linear: &linear, plan, layout, reverses };
     for id in linear.reached() {

@@ -19,7 +19,10 @@ pub fn is_free(func: &Func, inst: Inst) -> bool {
         func.carried(inst).iter().all(|one| !func.is_linear(one.param) || sums.contains_key(&one.param));
     if func[inst].op != Op::For
         || !only_sums
-        || insts.iter().any(|data| in_bulk(data) || matches!(data.op, Op::For | Op::While | Op::Call { .. }))
+        || insts.iter().any(|data| {
+            in_bulk(data)
+                || matches!(data.op, Op::For | Op::While | Op::Call { .. } | Op::Pullback(_) | Op::Gpu(_))
+        })
     {
         return false;
     }

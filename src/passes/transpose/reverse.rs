@@ -222,7 +222,7 @@ impl<'a, 'f> Reverse<'a, 'f> {
         let (condition, negated) = gates.next()?.filter(|&first| gates.all(|other| other == Some(first)))?;
         let inside: Vec<_> = source.nest(inst).collect();
         let has_own_adjoints = |&inner: &Inst| {
-            matches!(source[inner].op, Op::Call { .. })
+            matches!(source[inner].op, Op::Call { .. } | Op::Pullback(_) | Op::Gpu(_))
                 || (source[inner].linear && source[inner].results.is_empty())
         };
         let worthwhile =
@@ -330,8 +330,13 @@ impl<'a, 'f> Reverse<'a, 'f> {
         );
         args.extend(self.take_all(&self.linear(&data.results)));
         let callee = self.context.reverses[callee].expect("the plan reverses the callee");
-        let call = self.b.inst(Op::Call { callee, site: None }, &args, &[]);
-        for value in self.linear(&data.args) {
+        self.call_reverse(callee, &args, &self.linear(&data.args));
+    }
+
+    /// Calls a function that gives the adjoints of some values.
+    pub fn call_reverse(&mut self, callee: FuncId, args: &[Value], values: &[Value]) {
+        let call = self.b.inst(Op::Call { callee, site: None }, args, &[]);
+        for &value in values {
             let adjoint = self.b.add_result(call, self.source.ty(value), self.source[value].role);
             self.add(value, adjoint);
         }

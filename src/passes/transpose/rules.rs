@@ -6,11 +6,28 @@ use crate::ir::*;
 impl Reverse<'_, '_> {
     pub fn transpose(&mut self, data: &InstData) {
         match data.results[..] {
+            _ if let Op::Pullback(callee) = data.op => self.pull_back(data, callee),
+            [] if let Op::Gpu(operation) = data.op => {
+                let args = Vec::from_iter(data.args.iter().map(|&arg| self.fetch(arg)));
+                let reverse = if let Gpu::Move(kind) = operation { Gpu::Fold(kind) } else { operation };
+                let both: Place = data.reads.classes().chain(data.writes.classes()).collect();
+                let inst = self.b.write(Op::Gpu(reverse), &args, &both);
+                self.b[inst].reads = both;
+            }
             [result] => {
                 self.take(result).into_iter().for_each(|adjoint| self.of_value(data, result, adjoint))
             }
             _ => self.of_write(data),
         }
+    }
+
+    fn pull_back(&mut self, data: &InstData, callee: FuncId) {
+        let (linear, primal): (Vec<_>, Vec<_>) =
+            data.args.iter().partition(|&&arg| self.source.is_linear(arg));
+        let args =
+            [Vec::from_iter(primal.into_iter().map(|arg| self.fetch(arg))), self.take_all(&data.results)]
+                .concat();
+        self.call_reverse(callee, &args, &linear);
     }
 
     fn of_value(&mut self, data: &InstData, result: Value, adjoint: Value) {
@@ -78,6 +95,10 @@ impl Reverse<'_, '_> {
                         pass(self, side as usize, Op::Shuffle(back.collect()), &[adjoint, zero]);
                     }
                 }
+            }
+            &Op::Gpu(Gpu::Shuffle(mode)) => {
+                let [mask, lane, clamp] = [0, 2, 3].map(|k| self.fetch(args[k]));
+                pass(self, 1, Op::Gpu(Gpu::Unshuffle(mode)), &[mask, adjoint, lane, clamp]);
             }
             Op::Load(access) => {
                 let at = self.fetch(args[0]);

@@ -1,6 +1,6 @@
 //! LLVM's intrinsics that are one operation of ours, or that have no derivative.
 
-use super::{FENCE, Known, Table, find, intrinsic_of};
+use super::{FENCE, Known, Table, cuda, find, intrinsic_of};
 use crate::ir::{Effect, Math};
 
 const STEP: Known = Known::Other(Effect::Step);
@@ -28,7 +28,6 @@ const ROWS: Table = &[
     (super::FETCHES, "load.relative"),
     (super::writes(&[0]), "x86.sse.stmxcsr"),
     (STEP, "lround llround lrint llrint fptosi.sat fptoui.sat is.fpclass ctpop ctlz cttz scmp ucmp"),
-    (Known::Collective, "nvvm.bar* nvvm.shfl* nvvm.vote*"),
 ];
 
 /// x86's comparisons, masks and conversions to integers, after the name of their extension.
@@ -43,5 +42,8 @@ const X86_STEPS: Table = &[(
 pub fn lookup(name: &str) -> Option<Known> {
     let math = Math::ALL.iter().find(|&&math| intrinsic_of(math) == Some(name));
     let x86 = || find(X86_STEPS, name.strip_prefix("x86.")?.split_once('.')?.1);
-    math.map(|&math| Known::Math(math)).or_else(|| find(ROWS, name)).or_else(x86)
+    math.map(|&math| Known::Math(math))
+        .or_else(|| find(ROWS, name))
+        .or_else(x86)
+        .or_else(|| cuda::intrinsic(name.strip_prefix("nvvm.")?))
 }

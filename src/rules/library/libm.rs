@@ -1,4 +1,4 @@
-//! The maths library, at every width, and CUDA's libdevice.
+//! The maths library, at every width.
 
 use super::{Known, OBSERVES, lists};
 use crate::ir::Math;
@@ -11,7 +11,7 @@ pub fn intrinsic_of(math: Math) -> Option<&'static str> {
         Max => Some("maxnum"),
         Add | Sub | Mul | Div | Neg | Dim | Logb | Mod | Remainder | NextAfter | Cbrt | Hypot => None,
         Expm1 | Log1p | Asinh | Acosh | Atanh | Erf | Erfc | Gamma | LogGamma | Polygamma => None,
-        J0 | J1 | Jn | Y0 | Y1 | Yn | Graft => None,
+        J0 | J1 | Jn | Y0 | Y1 | Yn | Graft | Rsqrt => None,
         _ => Some(math.name()),
     }
 }
@@ -52,7 +52,7 @@ pub fn usual_name(name: &str) -> String {
 }
 
 pub fn lookup(name: &str) -> Option<Known> {
-    let name = usual_name(name.strip_prefix("__nv_").unwrap_or(name));
+    let name = usual_name(name);
     let mut stems = WIDTHS.iter().filter_map(|width| name.strip_suffix(width));
     stems.find_map(|stem| operation(stem).map(Known::Math).or_else(|| lists(FLAT, stem).then_some(OBSERVES)))
 }
@@ -63,7 +63,7 @@ fn operation(name: &str) -> Option<Math> {
         "scalbn" => "ldexp",
         "drem" => "remainder",
         "pow10" => "exp10",
-        "fadd" | "fsub" | "fmul" | "fdiv" | "fneg" | "fmuladd" | "powi" => return None,
+        "fadd" | "fsub" | "fmul" | "fdiv" | "fneg" | "fmuladd" | "powi" | "rsqrt" => return None,
         "minimum" | "maximum" | "minimumnum" | "maximumnum" => return None,
         other => other,
     };

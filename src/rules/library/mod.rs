@@ -3,16 +3,19 @@
 //! Passes never test names. A row must tell of every derivative, write and address that passes
 //! through its function; one that cannot gets a body in `runtime/models`, or is left unknown.
 
+mod cuda;
 mod cxx;
 mod fortran;
 mod intrinsics;
 mod libc;
 mod libm;
 
+pub use self::cuda::has_fast_version;
 pub use self::cxx::{is_closed_by_model, is_standard_output, throws_own_exception};
 pub use self::libc::{Scanned, scanned, system_call};
 pub use self::libm::{SIGN_OF_GAMMA, has_vector_version, intrinsic_of};
-use crate::ir::{Allocator, Effect, Math};
+use crate::ir::{Allocator, Effect, Gpu, Math};
+use crate::refusal::DEVICE_SUFFIX;
 
 /// In a model, this before a function's name calls the library's own.
 pub const REAL_PREFIX: &str = "llgrad_real_";
@@ -33,8 +36,13 @@ pub enum Known {
     Hint,
     /// Sets the budget of the tape.
     Budget,
-    /// Makes threads of a GPU work together.
-    Collective,
+    /// As `Math`, by an approximation that a GPU has.
+    Fast(Math),
+    Gpu(Gpu),
+    /// Orders the threads of a GPU in a way that has no reverse.
+    Coordinates,
+    /// Does nothing, and must not be given a derivative.
+    Constant,
     /// Gives the address of `errno`, which any library call may change.
     Errno,
     /// Does what [`system_call`] says of its first argument.
@@ -88,13 +96,16 @@ pub fn is_rusts_own(symbol: &str) -> bool {
 
 /// Looks up a function's symbol. An intrinsic's is given without its types.
 pub fn lookup(name: &str) -> Option<Known> {
+    let name = name.trim_end_matches(DEVICE_SUFFIX);
     match name {
         _ if let Some(intrinsic) = name.strip_prefix("llvm.") => intrinsics::lookup(intrinsic),
         _ if let Some(entry) = name.strip_prefix("_FortranA") => fortran::lookup(entry),
+        _ if let Some(function) = name.strip_prefix("__nv_") => cuda::libdevice(function),
+        _ if name.starts_with(REAL_PREFIX) && name.contains("__nv_") => Some(Known::Other(Effect::Step)),
         _ if name.starts_with(REAL_PREFIX) => Some(Known::Real),
         _ if let Some(scalar) = libm::scalar_version(name) => libm::lookup(scalar),
         _ if name.starts_with("_Z") => cxx::lookup(name),
-        _ => libm::lookup(name).or_else(|| libc::lookup(plain_name(name))),
+        _ => libm::lookup(name).or_else(|| libc::lookup(plain_name(name))).or_else(|| cuda::host(name)),
     }
 }
 
@@ -130,5 +141,5 @@ const fn writes(positions: &[u32]) -> Known {
 }
 
 const fn allocates(size: &'static [usize], zeroed: bool) -> Known {
-    Known::Alloc(Allocator { size, zeroed })
+    Known::Alloc(Allocator { size, zeroed, on_device: false })
 }

@@ -29,6 +29,15 @@ inline double dot(const Point &a, const Point &b) {
   return sum;
 }
 
+// A compiler for a GPU chooses which products to fuse with a sum.
+inline bool same(double a, double b) {
+#ifdef __CUDA__
+  return fabs(a - b) <= 1e-12 * (1 + fabs(b));
+#else
+  return a == b;
+#endif
+}
+
 template <Function f> void check_loops(int n, const char *name) {
   auto require = [&](bool holds, const char *what) {
     if (!holds) fprintf(stderr, "%s, with n = %d: wrong %s\n", name, n, what), exit(1);
@@ -41,15 +50,15 @@ template <Function f> void check_loops(int n, const char *name) {
   int next_draw = rand();
   Point x = start(), gradient = seeds;
   llgrad_reverse(f, LLGRAD_DUP(x.data(), gradient.data()), LLGRAD_CONST(n), LLGRAD_VALUE(&value));
-  require(value == wanted, "value");
-  require(x == plain, "memory");
+  require(same(value, wanted), "value");
+  require(std::equal(x.begin(), x.end(), plain.begin(), same), "memory");
   require(rand() == next_draw, "number of draws");
 
   Point tangents = direction;
   x = start();
   llgrad_forward(f, LLGRAD_DUP(x.data(), tangents.data()), LLGRAD_CONST(n), LLGRAD_TANGENT(&tangent),
                  LLGRAD_VALUE(&value));
-  require(value == wanted, "value in forward mode");
+  require(same(value, wanted), "value in forward mode");
   auto along = [&](double step) {
     x = start();
     for (size_t i = 0; i < x.size(); i++) x[i] += step * direction[i];

@@ -1,0 +1,251 @@
+//! Says how the values of a function on a GPU differ between threads, and where its addresses come from.
+
+use bitflags::bitflags;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+use super::effects::overwritten;
+use super::iterations::polynomial::{Polynomial, Unknown};
+use super::places::{is_shared_class, primal_class};
+use crate::ir::*;
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq)]
+    pub struct Varies: u8 {
+        /// Between the threads of a row, which are neighbours in a warp.
+        const X = 1;
+        const YZ = 2;
+        const THREADS = Self::X.bits() | Self::YZ.bits();
+        const BLOCKS = 4;
+        const ITERATIONS = 8;
+    }
+}
+
+/// A load, a store or an accumulation, at a distance from a parameter or a variable.
+#[derive(Clone)]
+pub struct Element {
+    pub inst: Inst,
+    pub base: Value,
+    pub distance: Polynomial,
+    pub size: i64,
+}
+
+pub struct Threads<'a> {
+    program: &'a Program,
+    pub func: &'a Func,
+    varies: SecondaryMap<Value, Varies>,
+    /// The first value that reads each of the registers of [`Gpu::Id`].
+    ids: FxHashMap<Gpu, Value>,
+    positions: FxHashMap<Inst, usize>,
+    /// The primal classes on the threads' own stacks.
+    private: Classes,
+}
+
+impl<'a> Threads<'a> {
+    /// For the root of a program.
+    pub fn new(program: &'a Program) -> Self {
+        let (func, mut private, mut written) =
+            (&program.funcs[Program::ROOT], Classes::default(), Classes::default());
+        for data in program.insts().map(|(_, func, inst)| &func[inst]) {
+            let is_stack = matches!(data.op, Op::Alloc(Storage::Stack { .. }));
+            data.writes
+                .classes()
+                .filter(|&class| is_stack && !is_shared_class(class))
+                .for_each(|class| private.insert(class));
+            overwritten(data).into_iter().for_each(|place| written.add(place));
+        }
+        let (order, mut ids) = (func.walk(), FxHashMap::default());
+        for data in order.iter().map(|&inst| &func[inst]) {
+            if let Op::Gpu(id @ Gpu::Id(..)) = data.op {
+                ids.entry(id).or_insert(data.results[0]);
+            }
+        }
+        let positions = order.iter().copied().zip(0..).collect();
+        let mut this = Self { program, func, varies: SecondaryMap::new(), ids, positions, private };
+        if func.runs == Runs::Device {
+            func.params().iter().for_each(|&param| this.varies[param] = Varies::THREADS | Varies::BLOCKS);
+        }
+        while order.iter().fold(false, |grew, &inst| this.spread(inst, &written) | grew) {}
+        this
+    }
+
+    fn spread(&mut self, inst: Inst, written: &Classes) -> bool {
+        let (func, data) = (self.func, &self.func[inst]);
+        let of = |values: &[Value]| values.iter().map(|&value| self.varies[value]).collect::<Varies>();
+        let all = |varies| data.results.iter().map(|&result| (result, varies)).collect();
+        let found: Vec<_> = match data.op {
+            Op::Gpu(Gpu::Id(Id::Thread, 0)) => all(Varies::X),
+            Op::Gpu(Gpu::Id(Id::Thread, _)) => all(Varies::YZ),
+            Op::Gpu(Gpu::Id(Id::Block, _)) => all(Varies::BLOCKS),
+            Op::Gpu(Gpu::Id(..)) => all(Varies::empty()),
+            Op::If => {
+                let yielded = |k: usize| {
+                    data.regions.iter().map(|&side| self.varies[func[side].yields[k]]).collect::<Varies>()
+                };
+                data.results
+                    .iter()
+                    .zip(0..)
+                    .map(|(&result, k)| (result, yielded(k) | of(&data.args)))
+                    .collect()
+            }
+            Op::For | Op::While => {
+                let (body, control) = (data.regions[0], self.control(inst));
+                let each = func.carried(inst).into_iter().flat_map(|one| {
+                    let varies = of(&[one.initial, one.next]) | Varies::ITERATIONS;
+                    [(one.param, varies), (one.result, varies | control)]
+                });
+                each.chain([(func[body].params[0], Varies::ITERATIONS), (func.trips(inst), control)])
+                    .collect()
+            }
+            Op::Load(_) if !written.touches(&data.reads) => all(of(&data.args)),
+            // No thread is writing there, so all of the block find the same.
+            Op::Load(access) if !access.is_pinned() && !self.may_be_private(data.args[0], &data.reads) => {
+                all(of(&data.args) | Varies::BLOCKS | Varies::ITERATIONS)
+            }
+            ref op if op.is_pure() && !data.args.is_empty() => all(of(&data.args)),
+            _ => all(Varies::all()),
+        };
+        let grew = found.iter().any(|&(value, varies)| !self.varies[value].contains(varies));
+        found.into_iter().for_each(|(value, varies)| self.varies[value] |= varies);
+        grew
+    }
+
+    pub fn varies(&self, value: Value) -> Varies {
+        self.varies[value]
+    }
+
+    /// How the way through a branch or a loop varies.
+    pub fn control(&self, inst: Inst) -> Varies {
+        let data = &self.func[inst];
+        self.varies[if data.op == Op::While { self.func[data.regions[0]].yields[0] } else { data.args[0] }]
+    }
+
+    /// Whether a place is on the stack of each thread, or is the shadow of such a place.
+    pub fn is_private(&self, place: &Place) -> bool {
+        place.classes().all(|class| self.private.contains(primal_class(class)))
+    }
+
+    pub fn may_be_private(&self, address: Value, place: &Place) -> bool {
+        place.classes().any(|class| self.private.contains(primal_class(class)))
+            || self.bases(address).is_none()
+    }
+
+    /// Whether an instruction stands before another.
+    pub fn precedes(&self, first: Inst, second: Inst) -> bool {
+        self.positions[&first] < self.positions[&second]
+    }
+
+    /// The bodies of the loops around both of two instructions.
+    pub fn common_loops(&self, a: Inst, b: Inst) -> Vec<Region> {
+        let around = |inst: Inst| self.func.loops_around(self.func[inst].parent);
+        around(a).filter(|&body| around(b).any(|other| other == body)).collect()
+    }
+
+    /// The parameters and variables into which an address may point, unless it comes from elsewhere.
+    pub fn bases(&self, address: Value) -> Option<Vec<Value>> {
+        let (func, mut seen, mut bases) = (self.func, IndexSet::from([address]), Vec::new());
+        for position in 0.. {
+            let Some(&value) = seen.get_index(position) else { break };
+            let owner = match func[value].def {
+                Def::Const(_) | Def::Param(Func::BODY) => {
+                    bases.extend((!func.is_zero(value)).then_some(value));
+                    continue;
+                }
+                Def::Param(body) => func[body].owner?,
+                Def::Result(inst) => inst,
+            };
+            let data = &func[owner];
+            match data.op {
+                Op::Offset { .. } | Op::Cast(Cast::AddrSpace) | Op::Freeze => seen.extend([data.args[0]]),
+                Op::Select => seen.extend(&data.args[1..]),
+                Op::If => {
+                    let position = data.results.iter().position(|&result| result == value)?;
+                    seen.extend(data.regions.iter().map(|&side| func[side].yields[position]));
+                }
+                Op::For | Op::While => {
+                    let carried = func
+                        .carried(owner)
+                        .into_iter()
+                        .find(|one| [one.param, one.result].contains(&value))?;
+                    seen.extend([carried.initial, carried.next]);
+                }
+                _ => return None,
+            }
+        }
+        Some(bases)
+    }
+
+    /// The variable that a base is, or is the shadow of.
+    pub fn variable(&self, base: Value) -> Option<&'a SymbolKind> {
+        let kind = |symbol: Symbol| &self.program.symbols[symbol].kind;
+        self.func
+            .as_symbol(base)
+            .map(kind)
+            .map(|own| if let &SymbolKind::Shadow(primal) = own { kind(primal) } else { own })
+    }
+
+    pub fn is_shared(&self, base: Value) -> bool {
+        matches!(self.variable(base), Some(SymbolKind::Variable { home: Home::Shared, .. }))
+    }
+
+    pub fn element(&self, inst: Inst) -> Option<Element> {
+        let data = &self.func[inst];
+        let value = match data.op {
+            Op::Load(_) => data.results[0],
+            Op::Store(_) | Op::Accumulate(..) => data.args[1],
+            _ => return None,
+        };
+        let [base] = self.bases(data.args[0])?[..] else { return None };
+        let distance = &self.polynomial(data.args[0], 24) - &Polynomial::unknown(base.index());
+        Some(Element { inst, base, distance, size: self.func.ty(value).size() as i64 })
+    }
+
+    /// The value that an unknown of a distance stands for.
+    pub fn meaning(&self, unknown: Unknown) -> Value {
+        Value::new(unknown)
+    }
+
+    /// An unknown that no distance has, if the function does not read this register.
+    pub fn id(&self, id: Id) -> Polynomial {
+        Polynomial::unknown(
+            self.ids.get(&Gpu::Id(id, 0)).map_or(usize::MAX - id as usize, |value| value.index()),
+        )
+    }
+
+    /// Index arithmetic of 32 bits or more counts as that of whole numbers.
+    fn polynomial(&self, value: Value, depth: u32) -> Polynomial {
+        /// A longer polynomial becomes an unknown.
+        const TERMS: usize = 16;
+        let (func, part) = (self.func, |value| self.polynomial(value, depth - 1));
+        let is_wide = |value: Value| func.ty(value).bits() >= 32 && func.ty(value).lanes.is_none();
+        let made = func
+            .made_by(value)
+            .filter(|(_, args)| depth > 0 && is_wide(value) && args.iter().all(|&arg| is_wide(arg)));
+        let known = match made {
+            _ if let Some(number) = func.as_int(value) => Some(Polynomial::constant(number)),
+            Some((Op::Gpu(id @ Gpu::Id(..)), _)) => Some(Polynomial::unknown(self.ids[id].index())),
+            Some((
+                Op::Offset { .. } | Op::Int(IntOp::Add, _) | Op::Int(IntOp::Or, Wrap::DISJOINT),
+                &[a, b],
+            )) => Some(&part(a) + &part(b)),
+            Some((Op::Int(IntOp::Sub, _), &[a, b])) => Some(&part(a) - &part(b)),
+            Some((Op::Int(IntOp::Mul, _), &[a, b])) => Some(&part(a) * &part(b)),
+            Some((Op::Int(IntOp::Shl, _), &[a, b])) if let Some(bits @ 0..24) = func.as_int(b) => {
+                Some(part(a).map(|factor| factor << bits))
+            }
+            Some((Op::Cast(Cast::SExt | Cast::ZExt | Cast::Trunc | Cast::AddrSpace), &[a])) => Some(part(a)),
+            _ => None,
+        };
+        known
+            .filter(|known| known.terms().count() <= TERMS)
+            .unwrap_or_else(|| Polynomial::unknown(value.index()))
+    }
+}
+
+impl Element {
+    /// How much further this lies than another from their bases, if by a constant.
+    pub fn beyond(&self, other: &Self) -> Option<i64> {
+        (&self.distance - &other.distance).as_constant()
+    }
+}

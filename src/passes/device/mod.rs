@@ -1,0 +1,100 @@
+//! Reverse mode on a GPU, where threads share adjoints and there is no room for a tape.
+//!
+//! A kernel's derivative runs both sweeps in one launch. What the reverse sweep needs stays in
+//! registers, or is computed again from snapshots in the thread's local memory.
+
+mod barriers;
+mod contract;
+mod history;
+mod launches;
+mod local_tape;
+mod outputs;
+mod overlap;
+mod parts;
+mod replay;
+mod rivals;
+mod snapshots;
+
+pub use self::contract::fuse_products;
+pub use self::launches::{open, reverse_launches};
+use self::replay::Replayer;
+use super::{accumulate, dead};
+use crate::ir::*;
+use crate::options::Options;
+use crate::refusal::{Reason, Refusal};
+
+/// The reverse derivative of a kernel, or of a function that runs in one.
+pub fn reverse(mut linear: Program, options: &Options) -> Result<Program, Refusal> {
+    linear.funcs.values_mut().for_each(accumulate::recognise);
+    dead::remove(&mut linear);
+    let mut replayer = Replayer::new(&mut linear, options);
+    barriers::mirror(&mut linear);
+    let unread = outputs::unread(&linear);
+    let shadows = rivals::settle(&mut linear, None);
+    overlap::check(&mut linear, &shadows, Fault::ShadowsOverlap);
+
+    // A replay must find the inputs as they were, so the outputs then wait until the reverse sweep is over.
+    let mut program = if unread.hinders_loops && unread.is_everything {
+        let reverse = replayer.reverse(parts::without(&linear, &unread.writes));
+        overlap::check(&mut linear, &unread.claims, Fault::ArraysOverlap);
+        let primal = replayer.with_local_tape(parts::primal(&linear));
+        in_turn(&linear, reverse, primal)
+    } else {
+        replayer.reverse(linear)
+    };
+    finish(&mut program)?;
+    Ok(program)
+}
+
+/// A program that runs the reverse sweep, and then the primal.
+fn in_turn(linear: &Program, reverse: Program, primal: Program) -> Program {
+    let mut program = linear.rooted_at(linear.funcs[Program::ROOT].sibling("both"));
+    let [reverse, primal] = [reverse, primal].map(|part| program.adopt(part));
+    [reverse, primal].into_iter().for_each(|id| program.funcs[id].runs = Runs::Device);
+    let mut root = program.funcs[Program::ROOT].clone();
+    let mut b = Builder::new(&mut root);
+    let params = parts::params_like(&mut b, &program.funcs[reverse], program.funcs[reverse].params());
+    let adjoints = parts::call(&mut b, &program, reverse, &params);
+    if barriers::has_any(linear) {
+        b.inst(Op::Gpu(Gpu::Wait(Wait::Block)), &[], &[]);
+    }
+    let results = parts::call(&mut b, &program, primal, &params[..program.funcs[primal].params().len()]);
+    b[Func::BODY].yields = [results, adjoints].concat();
+    program.funcs[Program::ROOT] = root;
+    program
+}
+
+/// Clears the shadows of shared memory first. A kernel ends by adding up the adjoints of its parameters.
+fn finish(program: &mut Program) -> Result<(), Refusal> {
+    let refuse = |what: &str, (id, inst): Site| {
+        program.refuse(Reason::Unsupported(what.into()), id, program[(id, inst)].loc)
+    };
+    if let Some((id, _, inst)) =
+        program.insts().find(|&(_, func, inst)| matches!(func[inst].op, Op::Free(Release::Deferred(_))))
+    {
+        return Err(refuse("a kernel whose derivative needs memory from `malloc`", (id, inst)));
+    }
+    let (shadows, has_barriers) = (barriers::shared_shadows(program), barriers::has_any(program));
+    if let Some((_, &(_, site))) =
+        shadows.first().filter(|_| program.funcs[Program::ROOT].runs == Runs::Device && !has_barriers)
+    {
+        return Err(refuse("a device function that has shared memory of its own, and no barrier", site));
+    }
+    let sums = Place::from_iter([program.new_class()]);
+    program.visible.add(&sums);
+    let mut b = Builder::new(&mut program.funcs[Program::ROOT]);
+    barriers::clear(&mut b, shadows.into_iter().map(|(symbol, (bytes, _))| (symbol, bytes)).collect());
+    if b.runs == Runs::Kernel {
+        for adjoint in std::mem::take(&mut b[Func::BODY].yields) {
+            let (to, kind) = (b.add_param(Func::BODY, Type::PTR, Role::Primal), b[adjoint].role.lanes());
+            if !b.is_zero(adjoint) {
+                b.write(
+                    Op::Accumulate(Access { rivals: Rivals::Warp, ..Access::aligned(4) }, kind),
+                    &[to, adjoint],
+                    &sums,
+                );
+            }
+        }
+    }
+    Ok(())
+}

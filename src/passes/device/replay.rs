@@ -1,0 +1,416 @@
+//! Reverses the loops of a kernel without a tape: each iteration runs again just before its reverse.
+//!
+//! ```text
+//! for n (i, c) { A }   =>   for n (i, c) { primal of A; snapshots };  pullback of:
+//!                           for i from n - 1 down { c = state at i, from a snapshot;  A;  reverse of A }
+//! ```
+//!
+//! A body is reversed as a function of its own, and so are the loops in it in their turn.
+
+use super::snapshots::{self, Cell, Slots, State};
+use super::{local_tape, parts};
+use crate::analysis::effects::{Summaries, overwritten};
+use crate::ir::*;
+use crate::options::Options;
+use crate::passes::{Purpose, dead, transpose};
+use crate::refusal::Location;
+use crate::tbr::{Explanation, Fusion, Obstacle, Plan, Sites, Stepping, require};
+
+/// About as many threads as the largest GPU runs at once. They divide a budget among them.
+const RESIDENT: u64 = 1 << 18;
+/// By default: the bytes of each thread for the snapshots of a loop, and for loops that cannot be replayed.
+const SNAPSHOT_BYTES: u64 = 2816;
+const TAPE_BYTES: u64 = 8 << 10;
+/// A loop whose whole tape is no larger keeps that.
+const SMALL: u64 = 256;
+const FEWEST_SLOTS: u64 = 4;
+
+pub struct Replayer<'a> {
+    options: &'a Options,
+    /// The bytes of each thread, if the user has set a budget.
+    budget: Option<u64>,
+    blocks: Vec<Cell>,
+    depth: u32,
+    facts: Vec<(Location, String)>,
+}
+
+/// A loop that can be replayed.
+struct Replay {
+    /// The loop alone, with just what its reverse needs.
+    needed: Program,
+    state: State,
+    barrier: Option<(Op, Vec<Value>)>,
+}
+
+impl<'a> Replayer<'a> {
+    /// Takes the calls that name a budget out of the program.
+    pub fn new(linear: &mut Program, options: &'a Options) -> Self {
+        let named = linear.insts().filter(|&(_, func, inst)| func[inst].op == Op::Tape(Service::Budget));
+        let named = named.filter_map(|(_, func, inst)| func.as_int(func[inst].args[0])).last();
+        let budget = named.map(|bytes| bytes as u64).or(options.tape_budget).map(|bytes| bytes / RESIDENT);
+        crate::passes::checkpoint::ignore_budgets(linear);
+        let blocks = snapshots::blocks(&mut Builder::new(&mut linear.funcs[Program::ROOT]));
+        Self { options, budget, blocks, depth: 0, facts: Vec::new() }
+    }
+
+    pub fn with_local_tape(&self, mut program: Program) -> Program {
+        local_tape::confine(&mut program, self.budget.map_or(TAPE_BYTES, |bytes| bytes.max(SMALL)));
+        program
+    }
+
+    pub fn reverse(&mut self, mut linear: Program) -> Program {
+        let (fusion, saves_all) = (Fusion::default(), self.options.save_everything);
+        dead::remove(&mut linear);
+        if !saves_all {
+            let (plan, before) = (Plan::new(&linear, &fusion, &Sites::default(), false), linear.clone());
+            self.region(&mut linear, &before, &plan, Func::BODY);
+        }
+        let plan = Plan::new(&linear, &fusion, &Sites::default(), saves_all);
+        if self.options.explain && self.depth == 0 {
+            let mut explanation = Explanation::of_loops(&linear, &fusion, &Stepping::default());
+            self.facts.drain(..).for_each(|(at, fact)| explanation.add_fact(&at, fact));
+            explanation.add_tape(&linear, &plan, &[]);
+            eprint!("{explanation}");
+        }
+        let mut program = transpose::transpose(linear, &plan, Purpose::Nested);
+        dead::remove(&mut program);
+        self.with_local_tape(program)
+    }
+
+    /// `before` is the program with none of its loops rewritten, and `plan` is for that.
+    fn region(&mut self, program: &mut Program, before: &Program, plan: &Plan, region: Region) {
+        let func = &before.funcs[Program::ROOT];
+        for &inst in &func[region].insts {
+            if func[inst].op.is_loop() && !keeps_little(func, inst, plan) {
+                let at = before.location(func[inst].loc).clone();
+                match Replay::of(before, inst, &self.blocks) {
+                    Ok(replay) => {
+                        let fact = self.rewrite(program, inst, replay);
+                        self.facts.push((at, fact));
+                        continue;
+                    }
+                    Err(obstacle) => {
+                        self.facts.push((at, format!("not replayed, because {}", obstacle.text(before))))
+                    }
+                }
+            }
+            func[inst].regions.iter().for_each(|&inner| self.region(program, before, plan, inner));
+        }
+    }
+
+    /// Gives what there is to say of the loop.
+    fn rewrite(
+        &mut self,
+        program: &mut Program,
+        inst: Inst,
+        Replay { needed, state, barrier }: Replay,
+    ) -> String {
+        let source = &needed.funcs[Program::ROOT];
+        let (body, (tangents, carried)) = (
+            source[inst].regions[0],
+            source.carried(inst).into_iter().partition::<Vec<_>, _>(|one| source.is_linear(one.param)),
+        );
+        let list =
+            |carried: &[Carried], part: fn(&Carried) -> Value| Vec::from_iter(carried.iter().map(part));
+        let blocks = Vec::from_iter(self.blocks.iter().map(|block| block.address));
+        let own = [
+            &source[body].params[..1],
+            &list(&carried, |one| one.param),
+            &blocks,
+            &list(&tangents, |one| one.param),
+        ]
+        .concat();
+        let nexts = [list(&carried, |one| one.next), list(&tangents, |one| one.next)].concat();
+        let mut iteration = parts::excerpt(&needed, &source[body].insts, &own, &nexts);
+        iteration.classes = program.classes;
+        let (linear_params, primal_params): (Vec<_>, Vec<_>) =
+            iteration.funcs[Program::ROOT].params().iter().partition(|&&param| source.is_linear(param));
+        let (captured, captured_tangents) =
+            (&primal_params[1 + carried.len()..], &linear_params[tangents.len()..]);
+
+        self.depth += 1;
+        let reverse = self.reverse(parts::without(&iteration, &Sites::default()));
+        self.depth -= 1;
+        let reverse = program.adopt(reverse);
+
+        let mut root = program.funcs[Program::ROOT].clone();
+        let mut b = Builder::new(&mut root);
+        let mut rest = b.split_at(inst).split_off(1);
+        b.loc = b[inst].loc;
+        let mut cells = state.blocks;
+        cells.iter_mut().for_each(|block| block.exists = b.bool(true));
+        cells.extend(state.stores.iter().map(|store| store.cell(&mut b, body, program)));
+        iteration.visible = Classes::default();
+        cells.iter().for_each(|cell| iteration.visible.add(&cell.place));
+
+        let slots = (!carried.is_empty() || !cells.is_empty()).then(|| {
+            let types = Vec::from_iter(carried.iter().map(|one| source.ty(one.param)));
+            let (size, place) = (Slots::size(&types, &cells), Place::from_iter([program.new_class()]));
+            let count = self.slots(&b, inst, size);
+            // One more holds the state that the loop ends with.
+            let bytes = b.index((count + 1) * size);
+            let start = b.alloc(Storage::Tape { align: 8 }, bytes);
+            Slots { start, count, carried: types, cells, barrier: barrier.clone(), place }
+        });
+        let all_tangents: Vec<_> = b.carried(inst).into_iter().filter(|one| b.is_linear(one.param)).collect();
+        let top = first_pass(&mut b, inst, slots.as_ref(), &carried);
+        let fact = match &slots {
+            Some(slots) => format!(
+                "replayed from {} snapshots of {} bytes in each thread",
+                slots.count,
+                Slots::size(&slots.carried, &slots.cells)
+            ),
+            None => "each iteration runs again before its reverse".into(),
+        };
+
+        let step = slots.is_some().then(|| program.adopt(parts::without_tangents(iteration)));
+        let schedule = Schedule {
+            reverse,
+            step,
+            slots,
+            barrier,
+            trips: b.trips(inst),
+            top,
+            captured: captured.to_vec(),
+        };
+        let (pullback, args) = schedule.function(program, &b, &list(&tangents, |one| one.result));
+        let pullback = Op::Pullback(program.funcs.push(pullback));
+        let pullback =
+            b.inst(pullback, &[&args, &list(&tangents, |one| one.initial), captured_tangents].concat(), &[]);
+        b[pullback].linear = true;
+        assert_eq!(all_tangents.len(), tangents.len(), "each tangent of a loop is needed");
+        for one in tangents {
+            let result = b.result_like(pullback, one.result);
+            b.rename(result, one.result);
+        }
+        b.keep_all(std::mem::take(&mut rest));
+        program.funcs[Program::ROOT] = root;
+        fact
+    }
+
+    fn slots(&self, func: &Func, inst: Inst, size: u64) -> u64 {
+        let is_taped_within = func.loops_around(func[inst].parent).next().is_some();
+        let bytes = if is_taped_within {
+            0
+        } else {
+            self.budget.map_or(SNAPSHOT_BYTES, |bytes| bytes * 3 / 4) >> (2 * self.depth)
+        };
+        (bytes / size)
+            .saturating_sub(1)
+            .max(FEWEST_SLOTS)
+            .min(func.as_int(func.trips(inst)).map_or(u64::MAX, |trips| trips.max(1) as u64))
+    }
+}
+
+/// Whether the tape of a loop is known to be small.
+fn keeps_little(func: &Func, inst: Inst, plan: &Plan) -> bool {
+    let saved =
+        plan.funcs[Program::ROOT].saved.iter().filter(|&&value| func.is_inside(value, func[inst].regions[0]));
+    let bytes =
+        |&value: &Value| local_tape::most_runs(func, func.home(value)?)?.checked_mul(func.ty(value).stride());
+    saved
+        .map(bytes)
+        .try_fold(0, |sum: u64, bytes| sum.checked_add(bytes?))
+        .is_some_and(|bytes| bytes <= SMALL)
+}
+
+impl Replay {
+    fn of(linear: &Program, inst: Inst, blocks: &[Cell]) -> Result<Self, Obstacle> {
+        let source = &linear.funcs[Program::ROOT];
+        let tangents =
+            Vec::from_iter(source[inst].results.iter().copied().filter(|&result| source.is_linear(result)));
+        let params = Vec::from_iter(blocks.iter().map(|block| block.address));
+        let needed = parts::without(
+            &parts::excerpt(linear, &[inst], &params, &tangents),
+            &unread_updates(source, inst),
+        );
+        let (func, body) = (&needed.funcs[Program::ROOT], source[inst].regions[0]);
+        let inside = || func.walk_region(body).into_iter().map(|inner| &func[inner]);
+        let happens_once = |data: &&InstData| match data.op {
+            Op::Opaque { effect, .. } => !matches!(effect, Effect::Pure | Effect::Step | Effect::Vote),
+            Op::Load(access) | Op::Store(access) => access.ordering != 0,
+            Op::Call { .. } | Op::Alloc(_) | Op::Free(_) => true,
+            _ => false,
+        };
+        inside().find(happens_once).map_or(Ok(()), |data| Err(Obstacle::UnknownEffects(data.loc)))?;
+
+        let mut later = Classes::default();
+        let writes = Summaries::new(linear, |id, inst| {
+            overwritten(&linear.funcs[id][inst]).filter(|_| !linear.funcs[id][inst].linear)
+        });
+        writes.for_each_with_later(|id, other, after| {
+            if (id, other) == (Program::ROOT, inst) {
+                later = after.clone();
+            }
+        });
+        let state = State::of(&needed, inst, blocks, &later)?;
+
+        let is_own = |place: &Place| {
+            place.classes().all(|class| blocks.iter().any(|block| block.place.contains(class)))
+        };
+        let waits = || inside().filter(|data| matches!(data.op, Op::Gpu(Gpu::Wait(_))));
+        let rank = |data: &&InstData| {
+            [Wait::Meet, Wait::Stay, Wait::Block]
+                .iter()
+                .position(|&wait| data.op == Op::Gpu(Gpu::Wait(wait)))
+                .unwrap_or(3)
+        };
+        let barrier =
+            waits().min_by_key(rank).filter(|_| inside().any(|data| !data.linear && !is_own(&data.writes)));
+        require(
+            barrier.is_none_or(|data| data.args.iter().all(|&arg| !func.is_inside(arg, body))),
+            Obstacle::CarriesMemory,
+        )?;
+        let barrier = barrier.map(|data| match data.op {
+            Op::Gpu(Gpu::Wait(Wait::Meet)) => (Op::Gpu(Gpu::Wait(Wait::Block)), Vec::new()),
+            _ => (data.op.clone(), data.args.to_vec()),
+        });
+        Ok(Self { needed, state, barrier })
+    }
+}
+
+/// The atomic updates in a loop of which it uses nothing, such as those of a counter.
+fn unread_updates(func: &Func, inst: Inst) -> Sites {
+    let uses = func.use_counts(func[inst].regions[0]);
+    let is_read = |place: &Place| {
+        func.nest(inst)
+            .any(|inner| matches!(func[inner].op, Op::Load(_)) && func[inner].reads.overlaps(place))
+    };
+    let is_unread = |&inner: &Inst| {
+        let data = &func[inner];
+        matches!(data.op, Op::Opaque { effect: Effect::Write(_), .. })
+            && data.results.iter().all(|result| !uses.contains_key(result))
+            && !is_read(&data.writes)
+    };
+    func.nest(inst).filter(is_unread).map(|inner| (Program::ROOT, inner)).collect()
+}
+
+/// Appends the loop without its tangents, taking the first snapshots. Gives the last slot in use.
+fn first_pass(b: &mut Builder, inst: Inst, slots: Option<&Slots>, carried: &[Carried]) -> Value {
+    let (body, zero) = (b[inst].regions[0], b.index(0));
+    let drop_tangents = |b: &mut Builder, inst: Inst| {
+        let linear: Vec<_> = b[inst].results.iter().copied().filter(|&result| b.is_linear(result)).collect();
+        match b[inst].op {
+            Op::If => b.retain_results(inst, |result| !linear.contains(&result)),
+            Op::For | Op::While => b.retain_carried(inst, |one| !linear.contains(&one.result)),
+            _ => {}
+        }
+    };
+    drop_tangents(b, inst);
+    b.rewrite(body, &mut |b, inner| {
+        if !b[inner].linear {
+            drop_tangents(b, inner);
+            b.keep(inner);
+        }
+    });
+    b.loc = b[inst].loc;
+    slots.inspect(|slots| slots.save(b, zero, zero, &Vec::from_iter(carried.iter().map(|one| one.initial))));
+    let Some(slots) = slots.filter(|_| b[inst].op == Op::For) else {
+        b.keep(inst);
+        return zero;
+    };
+    let last = b.counted_down(zero, b.trips(inst));
+    let due = slots.due(b, zero, zero, last);
+    b.keep(inst);
+    let ([top, due], index) = ([zero, due].map(|initial| b.carry(inst, initial)), b[body].params[0]);
+    let next = b.within(body, |b| {
+        slots.note(b, [top.0, due.0], index, last, &Vec::from_iter(carried.iter().map(|one| one.next)))
+    });
+    b[body].yields.extend(next);
+    top.1
+}
+
+/// What the reverse of a loop is made of. Its values are those of the function that holds the loop.
+struct Schedule {
+    /// Each takes the index, the carried values and the captured ones. The first also takes the adjoints
+    /// of the next values, and gives those of the carried and the captured tangents.
+    reverse: FuncId,
+    step: Option<FuncId>,
+    slots: Option<Slots>,
+    barrier: Option<(Op, Vec<Value>)>,
+    trips: Value,
+    top: Value,
+    captured: Vec<Value>,
+}
+
+impl Schedule {
+    /// Gives the function, and the primal values that it takes before the adjoints of `results`.
+    fn function(mut self, program: &Program, source: &Func, results: &[Value]) -> (Func, Vec<Value>) {
+        let (mut func, mut args) = (source.sibling("replay"), Vec::new());
+        func.runs = Runs::Device;
+        let mut b = Builder::new(&mut func);
+        let of_slots = self.slots.iter_mut().flat_map(|slots| {
+            let cells = slots.cells.iter_mut().flat_map(|cell| [&mut cell.address, &mut cell.exists]);
+            cells.chain([&mut slots.start]).chain(slots.barrier.iter_mut().flat_map(|barrier| &mut barrier.1))
+        });
+        let of_barrier = self.barrier.iter_mut().flat_map(|barrier| &mut barrier.1);
+        for value in [&mut self.trips, &mut self.top]
+            .into_iter()
+            .chain(&mut self.captured)
+            .chain(of_slots)
+            .chain(of_barrier)
+        {
+            args.push(*value);
+            *value = b.add_param(Func::BODY, source.ty(*value), Role::Primal);
+        }
+        let seeds = parts::params_like(&mut b, source, results);
+        let reverse = &program.funcs[self.reverse];
+        let sums =
+            reverse.returns()[seeds.len()..].iter().map(|&sum| b.zero_as(reverse.ty(sum), reverse[sum].role));
+        let initial: Vec<_> = [self.top].into_iter().chain(seeds.iter().copied()).chain(sums).collect();
+
+        let ends = self
+            .slots
+            .as_ref()
+            .filter(|slots| !slots.cells.is_empty())
+            .map(|slots| (slots, b.index(slots.count)));
+        ends.inspect(|&(slots, slot)| {
+            let nothing = Vec::from_iter(slots.carried.iter().map(|&ty| b.zero(ty)));
+            slots.save(&mut b, slot, slot, &nothing)
+        });
+        let (body, step) = b.new_body();
+        let params: Vec<_> = initial.iter().map(|&value| b.param_like(body, value)).collect();
+        b[body].yields = b.within(body, |b| {
+            let index = b.counted_down(step, self.trips);
+            let (top, carried) = self.go_to(b, program, index, params[0]);
+            let (seeds, sums) = params[1..].split_at(seeds.len());
+            let mut adjoints = parts::call(
+                b,
+                program,
+                self.reverse,
+                &[&[index], &carried[..], &self.captured, seeds].concat(),
+            );
+            for (adjoint, &sum) in adjoints[seeds.len()..].iter_mut().zip(sums) {
+                *adjoint = b.add(sum, *adjoint, b[sum].role.lanes());
+            }
+            [vec![top], adjoints].concat()
+        });
+        let adjoints = b.control(Op::For, &[&[self.trips], &initial[..]].concat(), &[body]);
+        ends.inspect(|&(slots, slot)| drop(slots.restore(&mut b, slot)));
+        b[Func::BODY].yields = adjoints[1..].to_vec();
+        (func, args)
+    }
+
+    /// Brings the state to the start of an iteration. Gives the top slot, and the carried values.
+    fn go_to(&self, b: &mut Builder, program: &Program, index: Value, top: Value) -> (Value, Vec<Value>) {
+        let wait =
+            |b: &mut Builder| self.barrier.iter().for_each(|(op, args)| _ = b.inst(op.clone(), args, &[]));
+        wait(b);
+        let Some((slots, step)) = self.slots.as_ref().zip(self.step) else { return (top, Vec::new()) };
+        let newest = slots.position(b, top);
+        let is_spent = b.compare(Predicate::GT, newest, index);
+        let spent = b.cast(Cast::ZExt, is_spent, Type::I64);
+        let top = b.wrapping(IntOp::Sub, top, spent);
+        let start = slots.position(b, top);
+        let (count, due) = (b.wrapping(IntOp::Sub, index, start), slots.due(b, top, start, index));
+        let (initial, (body, done)) = ([vec![top, due], slots.restore(b, top)].concat(), b.new_body());
+        let params: Vec<_> = initial.iter().map(|&value| b.param_like(body, value)).collect();
+        b[body].yields = b.within(body, |b| {
+            let own = b.wrapping(IntOp::Add, start, done);
+            let next = parts::call(b, program, step, &[&[own], &params[2..], &self.captured].concat());
+            [slots.note(b, [params[0], params[1]], own, index, &next).to_vec(), next].concat()
+        });
+        let results = b.control(Op::For, &[&[count], &initial[..]].concat(), &[body]);
+        (results[0], results[2..].to_vec())
+    }
+}

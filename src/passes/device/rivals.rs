@@ -1,0 +1,312 @@
+//! Decides which additions to adjoints must be atomic. Each is the reverse of a load of a tangent.
+//!
+//! The primal is taken to be free of races. So where a thread stores at some index, no other has that
+//! index, and the same thread may add there plainly in any array.
+
+use cranelift_entity::EntityRef;
+use indexmap::IndexMap;
+use num_integer::gcd;
+use rustc_hash::FxHashSet;
+
+use super::overlap::Claim;
+use crate::analysis::affine::within_one_step;
+use crate::analysis::iterations::polynomial::Polynomial;
+use crate::analysis::threads::{Element, Threads, Varies};
+use crate::ir::*;
+
+/// How many sums may wait in registers until the end of a thread.
+const SUMS: usize = 32;
+
+/// When no other thread has the address of a load.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
+enum Alone {
+    Always,
+    /// Where the blocks have one dimension.
+    InRows,
+    /// Where the grid has one too.
+    InLine,
+    Never,
+}
+
+struct Judge<'a> {
+    threads: Threads<'a>,
+    loads: Vec<Inst>,
+    stores: Vec<Element>,
+    /// The pairs of loads between which a thread may pass no barrier.
+    unordered: FxHashSet<(Inst, Inst)>,
+}
+
+/// Gives the pairs of arrays that it takes to lie apart. Where they may not, `crowded` must hold.
+pub fn settle(program: &mut Program, crowded: Option<Value>) -> Vec<Claim> {
+    let (judge, mut claims, mut verdicts) = (Judge::new(program), Vec::new(), IndexMap::new());
+    for &load in &judge.loads {
+        let mut own = Vec::new();
+        let alone = judge.alone(load, &mut own).unwrap_or(Alone::Never);
+        verdicts.insert(load, (alone, judge.rivals(load), crowded.filter(|_| !own.is_empty())));
+        claims.extend(own.into_iter().filter(|_| alone != Alone::Never));
+    }
+    let is_open = |&(id, func, inst): &(FuncId, &Func, Inst)| {
+        id != Program::ROOT && is_public_tangent(&judge.threads, &func[inst])
+    };
+    let elsewhere: Vec<_> = program.insts().filter(is_open).map(|(id, _, inst)| (id, inst)).collect();
+    let is_fixed = |&(&load, verdict): &(&Inst, &(Alone, Rivals, _))| {
+        (verdict.0, verdict.1) == (Alone::Never, Rivals::Warp) && judge.is_fixed(program, load)
+    };
+    let fixed: Vec<_> =
+        verdicts.iter().filter(is_fixed).map(|(&load, _)| (load, judge.threads.element(load))).collect();
+
+    elsewhere.into_iter().for_each(|(id, load)| mark(&mut program.funcs[id], load, Rivals::Warp));
+    let mut b = Builder::new(&mut program.funcs[Program::ROOT]);
+    for (load, (alone, rivals, crowded)) in verdicts {
+        choose(&mut b, load, alone, rivals, crowded);
+    }
+    hoist(&mut b, fixed);
+    claims
+}
+
+fn is_public_tangent(threads: &Threads, data: &InstData) -> bool {
+    data.linear && matches!(data.op, Op::Load(_)) && !threads.is_private(&data.reads)
+}
+
+fn mark(func: &mut Func, load: Inst, rivals: Rivals) {
+    if let Op::Load(access) = &mut func[load].op {
+        access.rivals = rivals;
+    }
+}
+
+/// Where only run time can tell, the load gets a plain copy.
+fn choose(b: &mut Builder, load: Inst, alone: Alone, rivals: Rivals, crowded: Option<Value>) {
+    if alone == Alone::Never {
+        return mark(b, load, rivals);
+    }
+    let sizes: &[Id] = match alone {
+        Alone::InRows => &[Id::Threads],
+        Alone::InLine => &[Id::Threads, Id::Blocks],
+        _ if crowded.is_none() => return,
+        _ => &[],
+    };
+    let (mut rest, one, mut tests) = (b.split_at(load), b.int(Type::I32, 1), Vec::new());
+    b.loc = b[load].loc;
+    for (&id, axis) in sizes.iter().flat_map(|id| [(id, 1), (id, 2)]) {
+        let size = b.value(Op::Gpu(Gpu::Id(id, axis)), &[], Type::I32);
+        tests.push(b.compare(Predicate::EQ, size, one));
+    }
+    tests.extend(crowded.map(|crowded| b.not(crowded)));
+    let is_alone = b.all(tests);
+    b.unless(rest.remove(0), is_alone, |b, _| {
+        let copy = Copier::default().inst(b, load);
+        b[copy].results.to_vec()
+    });
+    mark(b, load, rivals);
+    b.keep_all(rest);
+}
+
+/// Moves loads to the start of the function, so that each thread sums their adjoints in a register,
+/// and the warp is together again when it adds them.
+fn hoist(b: &mut Builder, loads: Vec<(Inst, Option<Element>)>) {
+    let (mut first, mut replaced) = (IndexMap::new(), rustc_hash::FxHashMap::default());
+    let (insts, mut copier) = (b.reopen(Func::BODY), Copier::default());
+    for (load, element) in loads {
+        let (Some(element), result) = (element, b[load].results[0]) else { continue };
+        let key = (element.base, element.distance, b.ty(result), b[result].role);
+        if first.len() < SUMS || first.contains_key(&key) {
+            let early = *first.entry(key).or_insert_with(|| repeat(b, result, &mut copier));
+            replaced.insert(result, early);
+        }
+    }
+    b.keep_all(insts);
+    b.substitute(Func::BODY, &replaced);
+}
+
+/// Computes a value again from the parameters.
+fn repeat(b: &mut Builder, value: Value, copier: &mut Copier) -> Value {
+    if let Some(inst) = b.producer(value).filter(|_| !copier.0.contains_key(&value)) {
+        b[inst].args.clone().into_iter().for_each(|arg| _ = repeat(b, arg, copier));
+        copier.inst(b, inst);
+    }
+    copier.get(value)
+}
+
+impl<'a> Judge<'a> {
+    fn new(program: &'a Program) -> Self {
+        let (threads, func) = (Threads::new(program), &program.funcs[Program::ROOT]);
+        let loads =
+            func.walk().into_iter().filter(|&inst| is_public_tangent(&threads, &func[inst])).collect();
+        let is_plain_store = |&inst: &Inst| {
+            matches!(func[inst].op, Op::Store(access) if !access.is_pinned()) && !func[inst].linear
+        };
+        let stores =
+            func.walk().into_iter().filter(is_plain_store).filter_map(|inst| threads.element(inst)).collect();
+        let mut this = Self { threads, loads, stores, unordered: FxHashSet::default() };
+        this.pass(Func::BODY, Vec::new());
+        this
+    }
+
+    /// Takes and gives the loads of shared memory since the last barrier.
+    fn pass(&mut self, region: Region, mut open: Vec<Inst>) -> Vec<Inst> {
+        let func = self.threads.func;
+        let merged = |a: Vec<Inst>, b: Vec<Inst>| {
+            Vec::from_iter(indexmap::IndexSet::<Inst>::from_iter(a.into_iter().chain(b)))
+        };
+        for &inst in &func[region].insts {
+            let data = &func[inst];
+            open = match data.op {
+                Op::Gpu(Gpu::Wait(Wait::Block | Wait::Stay)) => Vec::new(),
+                // Other threads may be in the other side.
+                Op::If => {
+                    let first = self.pass(data.regions[0], open.clone());
+                    let second = self.pass(data.regions[1], merged(open, first.clone()));
+                    merged(first, second)
+                }
+                Op::For | Op::While => {
+                    let once = self.pass(data.regions[0], open.clone());
+                    let inside =
+                        once.iter().filter(|&&load| func.is_inside(func[load].results[0], data.regions[0]));
+                    let again = self.pass(data.regions[0], inside.copied().collect());
+                    merged(open, merged(once, again))
+                }
+                _ if is_public_tangent(&self.threads, data) && self.is_in_shared(inst) => {
+                    self.unordered.extend(open.iter().flat_map(|&other| [(inst, other), (other, inst)]));
+                    merged(open, vec![inst])
+                }
+                _ => open,
+            };
+        }
+        open
+    }
+
+    fn is_in_shared(&self, access: Inst) -> bool {
+        let bases = self.threads.bases(self.threads.func[access].args[0]);
+        bases.is_some_and(|bases| bases.into_iter().all(|base| self.threads.is_shared(base)))
+    }
+
+    fn rivals(&self, load: Inst) -> Rivals {
+        let (func, data) = (self.threads.func, &self.threads.func[load]);
+        let is_spread = self.threads.varies(data.args[0]).contains(Varies::X);
+        let is_known = func.runs == Runs::Kernel && !self.threads.may_be_private(data.args[0], &data.reads);
+        if is_spread && is_known { Rivals::Any } else { Rivals::Warp }
+    }
+
+    /// Whether a load gives the same at the start of the function, from an address that is known there.
+    fn is_fixed(&self, program: &Program, load: Inst) -> bool {
+        fn is_early(func: &Func, value: Value, depth: u32) -> bool {
+            match func.made_by(value) {
+                Some((op, args)) => {
+                    depth > 0 && op.is_speculable() && args.iter().all(|&arg| is_early(func, arg, depth - 1))
+                }
+                None => func.home(value).is_none_or(|home| home == Func::BODY),
+            }
+        }
+        let (func, own) = (self.threads.func, self.threads.element(load));
+        // No thread writes what all of them read, unless a barrier stands between.
+        let is_common = func.runs == Runs::Kernel
+            && !self.threads.varies(func[load].args[0]).intersects(Varies::THREADS | Varies::BLOCKS);
+        let may_change = |(id, other, inst): (FuncId, &Func, Inst)| {
+            let is_another = || {
+                id == Program::ROOT
+                    && own.as_ref().zip(self.threads.element(inst)).is_some_and(|(a, b)| a.base != b.base)
+            };
+            other[inst].linear
+                && other[inst].writes.overlaps(&func[load].reads)
+                && !(is_common && is_another())
+        };
+        is_early(func, func[load].args[0], 8) && !self.is_in_shared(load) && !program.insts().any(may_change)
+    }
+
+    fn alone(&self, load: Inst, claims: &mut Vec<Claim>) -> Option<Alone> {
+        let (threads, func) = (&self.threads, self.threads.func);
+        let is_plain = func.runs == Runs::Kernel
+            && func.walk().into_iter().all(|inst| !matches!(func[inst].op, Op::Call { .. }));
+        let own = threads.element(load).filter(|_| is_plain)?;
+        let is_shared = threads.is_shared(own.base);
+        let mut verdict = self.is_injective(&own);
+        for &other in
+            self.loads.iter().filter(|&&other| other != load && func[other].reads.overlaps(&func[load].reads))
+        {
+            if self.is_in_shared(other) && !self.unordered.contains(&(load, other)) {
+                continue;
+            }
+            let other = threads.element(other)?;
+            let as_one = self.never_meet(&own, &other);
+            let is_variable = |side: &Element| threads.variable(side.base).is_some();
+            let is_exposed = |side: &Element| {
+                matches!(threads.variable(side.base), Some(SymbolKind::Variable { exposed: true, .. }))
+            };
+            match () {
+                _ if other.base == own.base => verdict = verdict.max(as_one),
+                _ if is_exposed(&own) != is_exposed(&other) && !is_shared => return None,
+                _ if is_variable(&own) || is_variable(&other) => {}
+                _ => claims.push(Claim { may_be_one: as_one <= verdict, sides: [own.clone(), other] }),
+            }
+        }
+        Some(verdict)
+    }
+
+    /// The part of a distance that differs between the threads that may meet, as a step times an index.
+    fn index(&self, element: &Element, of: &Element) -> (i64, Polynomial) {
+        let among = match self.threads.is_shared(of.base) {
+            true if self.unordered.contains(&(of.inst, of.inst)) => Varies::THREADS | Varies::ITERATIONS,
+            true => Varies::THREADS,
+            false => Varies::all(),
+        };
+        let varying = element.distance.only(|product| {
+            product
+                .iter()
+                .any(|&unknown| self.threads.varies(self.threads.meaning(unknown)).intersects(among))
+        });
+        let step = varying.terms().fold(0, |step, term| gcd(step, term.1));
+        (step, varying.map(|coefficient| coefficient / step))
+    }
+
+    /// The stores that a thread makes whenever it makes a load, and that rule out the same rivals.
+    fn witnesses(&self, load: &Element) -> impl Iterator<Item = &Element> {
+        let (threads, func) = (&self.threads, self.threads.func);
+        let (around, is_shared) = (func[load.inst].parent, threads.is_shared(load.base));
+        self.stores.iter().filter(move |store| {
+            func.ancestors(around).any(|region| region == func[store.inst].parent)
+                && (is_shared || !threads.is_shared(store.base))
+        })
+    }
+
+    fn is_injective(&self, load: &Element) -> Alone {
+        let (step, index) = self.index(load, load);
+        let proves = |store: &Element| self.index(store, load).1 == index;
+        let [thread, block, threads, blocks] =
+            [Id::Thread, Id::Block, Id::Threads, Id::Blocks].map(|id| self.threads.id(id));
+        let strides = |first: Polynomial, stride: Polynomial| {
+            let beyond = &index - &first;
+            let is_index = |body: Region| {
+                beyond == &Polynomial::unknown(self.threads.func[body].params[0].index()) * &stride
+            };
+            beyond.is_zero()
+                || self.threads.func.loops_around(self.threads.func[load.inst].parent).any(is_index)
+        };
+        match () {
+            _ if step < load.size => Alone::Never,
+            _ if self.witnesses(load).any(proves) => Alone::Always,
+            _ if self.threads.is_shared(load.base) && strides(thread.clone(), threads.clone()) => {
+                Alone::InRows
+            }
+            _ if strides(&thread + &(&block * &threads), &blocks * &threads) => Alone::InLine,
+            _ => Alone::Never,
+        }
+    }
+
+    /// When two loads of different threads would not meet in one array.
+    fn never_meet(&self, a: &Element, b: &Element) -> Alone {
+        let is_like =
+            |load: &Element, store: &Element| load.size == store.size && load.beyond(store) == Some(0);
+        let stored_alike = || {
+            let mut firsts = self.witnesses(a).filter(|store| is_like(a, store));
+            firsts
+                .any(|first| self.witnesses(b).any(|second| is_like(b, second) && second.base == first.base))
+        };
+        match a.beyond(b) {
+            Some(apart) if within_one_step(apart, [a.size, b.size], self.index(a, a).0) => {
+                self.is_injective(a).max(self.is_injective(b))
+            }
+            _ if !self.threads.is_shared(a.base) && stored_alike() => Alone::Always,
+            _ => Alone::Never,
+        }
+    }
+}
