@@ -33,7 +33,7 @@ struct Comparison {
 pub fn run(args: &point::Args) -> Result<()> {
     let mut probe = args.probe(&[Mode::Reverse, Mode::Forward])?;
     let gradient = probe.reverse()?;
-    probe.mute();
+    probe.echo(false);
     let mut rows = Vec::new();
     for (argument, input) in probe.call.arguments.iter().enumerate().filter(|(_, argument)| argument.is_input)
     {

@@ -72,13 +72,18 @@ impl Probe {
             Some(gpu) => Place::Gpu(OnGpu::build(gpu, &module, launches, settings)?),
             None => Place::Process(kernel::emulated(module, &launches, settings)?),
         };
-        Ok(Self { call, place })
+        let mut probe = Self { call, place };
+        // A fault in the kernel itself is best found there: a derivative has no source lines.
+        probe.echo(false);
+        probe.run(None, probe.values(), |_| None, &[])?;
+        probe.echo(true);
+        Ok(probe)
     }
 
-    /// Hides what the function prints from now on.
-    pub fn mute(&mut self) {
+    /// Shows or hides what the function prints from now on.
+    pub fn echo(&mut self, shows: bool) {
         if let Place::Process(runner) = &mut self.place {
-            runner.echo = false;
+            runner.echo = shows;
         }
     }
 

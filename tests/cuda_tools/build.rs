@@ -35,12 +35,12 @@ fn nvccs_flags_steer_the_device_code() {
     let project = Project::new(&[("a.cu", SIMPLE)]);
     let has =
         |flags, present: &[&str], absent: &[&str]| assert_has(&assembled(&project, flags), present, absent);
-    has("", &[".target sm_75", "--gpu-name sm_75", "sqrt.rn.f32", "div.rn.f32", "fma.rn.f32"], &[".loc\t"]);
+    has("", &[".target sm_75", "--gpu-name sm_75", "sqrt.rn.f32", "div.rn.f32", "fma.rn.f32"], &[".loc\t", "sin.approx"]);
     has(
         "-gencode arch=compute_90,code=sm_90 --generate-code=arch=compute_80,code=[sm_86,compute_80] \
          --use_fast_math -maxrregcount=40 -Xptxas -O2,-warn-spills -lineinfo -g -O2",
-        &[".target sm_80\n", "name sm_86", "name sm_90", "count=40 -O2 -warn-spills -lineinfo", ".loc\t"],
-        &["name sm_80", "sqrt.rn", "div.rn", "sin.approx.f32"],
+        &[".target sm_80\n", "name sm_86", "name sm_90", "count=40 -O2 -warn-spills -lineinfo", ".loc\t", "sin.approx"],
+        &["name sm_80", "sqrt.rn", "div.rn", ".local"],
     );
     has(
         "-arch sm_90a -ftz=true --prec-div=false -prec-sqrt false --fmad=false -m64 -std c++20 -rdc=true \
@@ -155,6 +155,21 @@ fn device_code_in_several_files_shares_its_variables() {
         __device__ float scaled(float x) { return calls++, scale * x; }";
     let project = Project::new(&[("main.cu", main), ("library.cu", library)]);
     assert_eq!(project.run("llgrad c++ main.cu library.cu -fllgrad-emulate; ./a.out"), "92");
+}
+
+#[test]
+fn a_request_in_a_kernel_reaches_another_file() {
+    let main = r#"
+        #include <cstdio>
+        __device__ double cube(double), __enzyme_autodiff(void *, ...);
+        __global__ void slope() { printf("%g", __enzyme_autodiff((void *)cube, 2.0)); }
+        int main() { slope<<<1, 1>>>(), cudaDeviceSynchronize(); }"#;
+    let cube = "__device__ double cube(double x) { return pow(x, 3.0); }";
+    let project = Project::new(&[("main.cu", main), ("cube.cu", cube)]);
+    let printed = project.run(
+        "llgrad c++ -dc main.cu cube.cu; llgrad c++ main.o cube.o; llgrad c++ main.o cube.o -fllgrad-emulate; ./a.out",
+    );
+    assert_eq!(printed, "12");
 }
 
 #[test]

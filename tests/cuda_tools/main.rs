@@ -3,4 +3,5 @@
 mod build;
 #[path = "../common/mod.rs"]
 mod common;
+mod grad;
 mod ptx;

@@ -90,6 +90,35 @@ fn the_description_has_names_types_and_resources() {
 }
 
 #[test]
+fn the_description_has_the_parameters_that_the_ptx_declares() {
+    let source = r#"
+        struct Model { double k[3]; };
+        extern "C" __global__ void step(Model m, float dt, double *x, int n) {
+          for (int i = 0; i < n; i++) x[threadIdx.x] = sin(x[threadIdx.x] * m.k[1]) * dt;
+        }"#;
+    let (text, description) = ptx(&Project::new(&[("a.cu", source)]), "a.cu --reverse step --forward step");
+    for line in [
+        "step_reverse(m: bytes, shadow of m: bytes*, dt: f32, x: f64*, shadow of x: f64*, n: i32, \
+         adjoint of dt: f32*)\n//   local memory: ",
+        "step_forward(m: bytes, shadow of m: bytes*, dt: f32, tangent of dt: f32, x: f64*, shadow of x: f64*, \
+         n: i32)",
+    ] {
+        assert!(text.contains(line), "{text}");
+    }
+    for kernel in description["kernels"].as_array().unwrap() {
+        let (_, rest) = text.split_once(&format!(".entry {}(\n", kernel["name"].as_str().unwrap())).unwrap();
+        let size = |line: &str| match line {
+            _ if line.contains("[24]") => 24,
+            _ if line.contains("64 ") => 8,
+            _ => 4,
+        };
+        let declared: Vec<_> = rest.lines().take_while(|line| line.contains(".param")).map(size).collect();
+        let parameters = kernel["parameters"].as_array().unwrap();
+        assert_eq!(json!(declared), Value::from_iter(parameters.iter().map(|p| p["bytes"].clone())));
+    }
+}
+
+#[test]
 fn a_rust_kernel_traps_where_it_would_panic() {
     let source = "#![no_std]
         #[unsafe(no_mangle)]
@@ -108,6 +137,12 @@ fn bad_input_gets_one_message() {
     project.fails("llgrad ptx a.cu", "`k(float*)` uses `g(float)`, which no device code defines");
     project.fails("llgrad ptx a.cu --reverse k", "cannot differentiate `g(float)`, which has no body");
     project.fails("llgrad ptx a.cu --cflags=--nonsense", "unknown argument");
+    project.write(
+        "tile.cu",
+        "__global__ void tile(float *x) {
+           __shared__ float s[8000]; s[threadIdx.x] = x[0]; __syncthreads(); x[1] = s[(int)x[2]]; }",
+    );
+    project.fails("llgrad ptx tile.cu --reverse tile", "`tile_reverse` uses too much shared data");
     project.fails("llgrad ptx none.ll", "has no kernel");
     project.fails("llgrad ptx absent.cu", "there is no file `absent.cu`");
     project.fails("llgrad ptx a.cu --arch 90", "`90` is not a GPU architecture");

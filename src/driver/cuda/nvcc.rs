@@ -190,10 +190,7 @@ impl Arguments {
         match switch {
             "-dc" => rest.push("-c".into()),
             "-dlink" => self.links_device = true,
-            "-use_fast_math" => {
-                settings.arithmetic = Arithmetic::FAST;
-                rest.push("-fgpu-approx-transcendentals".into());
-            }
+            "-use_fast_math" => settings.arithmetic = Arithmetic::FAST,
             "-lineinfo" => settings.line_numbers = true,
             "-res-usage" => settings.ptxas.push("-v".into()),
             "-fgpu-flush-denormals-to-zero" => settings.arithmetic.flushes_subnormals = true,

@@ -30,22 +30,26 @@ pub struct Arithmetic {
     pub flushes_subnormals: bool,
     pub approximate_division: bool,
     pub approximate_root: bool,
+    /// Whether `expf` is `__expf`, and so on.
+    pub approximate_functions: bool,
     /// Whether a product and a sum are rounded apart.
     pub unfused: bool,
 }
 
 impl Arithmetic {
     pub const FAST: Self =
-        Self { flushes_subnormals: true, approximate_division: true, approximate_root: true, unfused: false };
+        Self { flushes_subnormals: true, approximate_division: true, approximate_root: true, approximate_functions: true, unfused: false };
 }
 
 pub fn ptx(module: &Module, target: &Target) -> Result<String, String> {
     let features = format!("+ptx{}", target.version);
     let module = &with_only_lines(module, target.line_numbers)?;
     let machine = aim_at_gpu(module, target.architecture, &features)?;
-    link_libdevice(module, target.libdevice)?;
-
     let raw = Mod::of(module);
+    if target.arithmetic.approximate_functions {
+        call_fast_functions(raw);
+    }
+    link_libdevice(module, target.libdevice)?;
     for function in raw.functions().filter(|function| !function.is_declaration()) {
         [DEVICE, "tune-cpu", "frame-pointer"]
             .into_iter()
@@ -86,6 +90,14 @@ fn with_only_lines<'c>(module: &Module<'c>, keeps_lines: bool) -> Result<Module<
     });
     file::parse_beside(module, String::from_iter(lines).as_bytes(), "device")
         .map_err(|error| error.to_string())
+}
+
+fn call_fast_functions(module: Mod) {
+    for name in ["sinf", "cosf", "tanf", "sincosf", "logf", "log2f", "log10f", "expf", "exp10f", "powf"] {
+        if let Some(exact) = module.function(&format!("__nv_{name}")) {
+            exact.replace_uses(module.declare(&format!("__nv_fast_{name}"), exact.value_type()));
+        }
+    }
 }
 
 pub(super) fn link_libdevice(module: &Module, bitcode: &[u8]) -> Result<(), String> {
