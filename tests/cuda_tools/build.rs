@@ -35,11 +35,22 @@ fn nvccs_flags_steer_the_device_code() {
     let project = Project::new(&[("a.cu", SIMPLE)]);
     let has =
         |flags, present: &[&str], absent: &[&str]| assert_has(&assembled(&project, flags), present, absent);
-    has("", &[".target sm_75", "--gpu-name sm_75", "sqrt.rn.f32", "div.rn.f32", "fma.rn.f32"], &[".loc\t", "sin.approx"]);
+    has(
+        "",
+        &[".target sm_75", "--gpu-name sm_75", "sqrt.rn.f32", "div.rn.f32", "fma.rn.f32"],
+        &[".loc\t", "sin.approx"],
+    );
     has(
         "-gencode arch=compute_90,code=sm_90 --generate-code=arch=compute_80,code=[sm_86,compute_80] \
          --use_fast_math -maxrregcount=40 -Xptxas -O2,-warn-spills -lineinfo -g -O2",
-        &[".target sm_80\n", "name sm_86", "name sm_90", "count=40 -O2 -warn-spills -lineinfo", ".loc\t", "sin.approx"],
+        &[
+            ".target sm_80\n",
+            "name sm_86",
+            "name sm_90",
+            "count=40 -O2 -warn-spills -lineinfo",
+            ".loc\t",
+            "sin.approx",
+        ],
         &["name sm_80", "sqrt.rn", "div.rn", ".local"],
     );
     has(

@@ -37,8 +37,13 @@ pub struct Arithmetic {
 }
 
 impl Arithmetic {
-    pub const FAST: Self =
-        Self { flushes_subnormals: true, approximate_division: true, approximate_root: true, approximate_functions: true, unfused: false };
+    pub const FAST: Self = Self {
+        flushes_subnormals: true,
+        approximate_division: true,
+        approximate_root: true,
+        approximate_functions: true,
+        unfused: false,
+    };
 }
 
 pub fn ptx(module: &Module, target: &Target) -> Result<String, String> {
