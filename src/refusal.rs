@@ -71,10 +71,12 @@ pub fn is_library_symbol(symbol: &str) -> bool {
 
 /// What tells a symbol of the device from the host's of the same name.
 pub const DEVICE_SUFFIX: &str = ".device";
+/// What the copy of a kernel that a derivative launches has after that.
+pub const LAUNCH_SUFFIX: &str = ".launch";
 
 /// The name that a user wrote, for a C++ or Rust symbol.
 pub fn demangle(symbol: &str) -> String {
-    let symbol = &symbol.replace(DEVICE_SUFFIX, "");
+    let symbol = &symbol.replace(LAUNCH_SUFFIX, "").replace(DEVICE_SUFFIX, "");
     if let Ok(name) = rustc_demangle::try_demangle(symbol) {
         return format!("{name:#}");
     }

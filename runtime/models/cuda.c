@@ -47,6 +47,16 @@ DOES_ANY_TIME(cudaMemcpy2D, (char *to, size_t to_pitch, const char *from, size_t
 DOES_ANY_TIME(cudaMemset2D, (char *to, size_t pitch, int byte, size_t width, size_t height),
               for (size_t row = 0; row < height; row++) llgrad_cuda_fill(to + row * pitch, byte, width))
 
+// Its attributes only let kernels overlap, or serve operations that llgrad refuses.
+struct configuration {
+  dim3 blocks, threads;
+  size_t shared;
+};
+
+status MODEL(cudaLaunchKernelExC)(const struct configuration *how, const void *kernel, void **arguments) {
+  return cudaLaunchKernel(kernel, how->blocks, how->threads, arguments, how->shared, NULL);
+}
+
 #define WAITS(name) status MODEL(name)(void *part) { return cudaDeviceSynchronize(); }
 
 WAITS(cudaStreamSynchronize)

@@ -71,13 +71,14 @@ impl Memory {
     pub fn annotate(program: &mut Program, boundary: &Boundary) -> Self {
         let points_to = PointsTo::new(program, &boundary.inputs);
         let cells = Cells::new(program, &points_to);
+        // A kernel's shared memory is its own, and goes with it.
+        let outlasts = |symbol: Symbol| match program.symbols[symbol].kind {
+            SymbolKind::Variable { home, exposed, .. } => home != Home::Shared || exposed,
+            _ => false,
+        };
         let is_root = |(object, data): (Object, &super::points_to::ObjectData)| match data.origin {
             Origin::Allocated(..) => None,
-            Origin::Global(symbol)
-                if !matches!(program.symbols[symbol].kind, SymbolKind::Variable { .. }) =>
-            {
-                None
-            }
+            Origin::Global(symbol) if !outlasts(symbol) => None,
             _ => Some(object),
         };
         let returned = program.funcs[Program::ROOT]

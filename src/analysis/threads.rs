@@ -197,7 +197,7 @@ impl<'a> Threads<'a> {
             _ => return None,
         };
         let [base] = self.bases(data.args[0])?[..] else { return None };
-        let distance = &self.polynomial(data.args[0], 24) - &Polynomial::unknown(base.index());
+        let distance = &self.polynomial(data.args[0]) - &Polynomial::unknown(base.index());
         Some(Element { inst, base, distance, size: self.func.ty(value).size() as i64 })
     }
 
@@ -214,10 +214,14 @@ impl<'a> Threads<'a> {
     }
 
     /// Index arithmetic of 32 bits or more counts as that of whole numbers.
-    fn polynomial(&self, value: Value, depth: u32) -> Polynomial {
+    pub fn polynomial(&self, value: Value) -> Polynomial {
+        self.expand(value, 16)
+    }
+
+    fn expand(&self, value: Value, depth: u32) -> Polynomial {
         /// A longer polynomial becomes an unknown.
         const TERMS: usize = 16;
-        let (func, part) = (self.func, |value| self.polynomial(value, depth - 1));
+        let (func, part) = (self.func, |value| self.expand(value, depth - 1));
         let is_wide = |value: Value| func.ty(value).bits() >= 32 && func.ty(value).lanes.is_none();
         let made = func
             .made_by(value)

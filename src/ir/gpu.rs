@@ -46,6 +46,8 @@ pub enum Gpu {
     Shuffle(Shuffle),
     /// The same arguments: gives each lane the sum of the values of the lanes that would read it.
     Unshuffle(Shuffle),
+    /// `pointer -> value`: reads an adjoint and leaves zero, in one step.
+    Take,
     /// `pointer, bytes`: the threads of a block zero shared memory together. No bytes means the launch's.
     Clear,
     /// `steps, slots -> steps`: how far to go before the next snapshot.

@@ -279,7 +279,7 @@ pub struct Access {
     pub tag: Tag,
     /// For a store: the opaque instruction before it has made it, so that only shadows change.
     pub done: bool,
-    /// For an accumulation on a GPU, or the load of a tangent that is the reverse of one.
+    /// For an accumulation on a GPU, and for the access to a tangent whose reverse must be atomic.
     pub rivals: Rivals,
     /// For a copy or a fill by the host: whether the bytes may be on a device.
     pub anywhere: bool,

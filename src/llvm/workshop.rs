@@ -46,8 +46,6 @@ const MANY_BLOCKS: usize = 3_000;
 const INLINE_THRESHOLD: &str = "1500";
 /// To inline a function's only call copies nothing.
 const ONLY_CALL_THRESHOLD: &str = "6000";
-/// The analyses of threads see one function at a time.
-const DEVICE_THRESHOLD: &str = "200000";
 
 /// The number of instructions beyond which optimising derivatives twice costs more than it gains.
 const LARGE: usize = 10_000;
@@ -86,12 +84,13 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         let module = unsafe { Module::new(LLVMCloneModule(user.as_mut_ptr())) };
         let workshop = Self { user, module, locals, taken, called_back };
         let names: IndexSet<_> = reached.iter().map(|global| global.name()).collect();
-        let launched = cuda::spell_out(workshop.raw(), |global| names.contains(&global.name()));
+        let mut twins = cuda::twins(workshop.raw());
+        twins.retain(|pair| names.contains(&pair.host.name()));
         workshop.disown();
-        launched.into_iter().for_each(|kernel| kernel.add_attribute(Slot::Function, "noinline", 0));
         let copies: Vec<_> =
             reached.iter().filter_map(|global| workshop.raw().function(&global.name())).collect();
         super::library::add_models(&workshop.module, &copies)?;
+        cuda::spell_out(workshop.raw(), &twins);
         Ok(workshop)
     }
 
@@ -174,19 +173,13 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             roots.iter().filter_map(|&name| module.function(name)),
             pointers,
         ));
-        let (mut marks, mut has_descriptors) = (Vec::new(), false);
+        let (mut marks, mut has_descriptors, launchers) = (Vec::new(), false, cuda::launchers(module));
         for function in module.functions().filter(|function| !function.is_declaration()) {
             if reached.contains(&function) && !function.has_attribute(Slot::Function, "noreturn") {
                 let is_shared = function.users().nth(1).is_some();
-                let threshold = match () {
-                    _ if function.is_on_device() || function.name().contains("__nv_") => DEVICE_THRESHOLD,
-                    _ if is_shared => INLINE_THRESHOLD,
-                    _ => ONLY_CALL_THRESHOLD,
-                };
+                let threshold = if is_shared { INLINE_THRESHOLD } else { ONLY_CALL_THRESHOLD };
                 function.add_string_attribute("function-inline-threshold", threshold);
-                if function.is_on_device() {
-                    cuda::assembly::expand(function);
-                }
+                cuda::prepare(function, launchers.contains(&function));
                 pseudo::hide_equalities(module, function);
                 has_descriptors |= super::library::inline_on_local_descriptors(function);
             } else {

@@ -21,12 +21,12 @@ use llvm_sys::core::*;
 
 pub use self::emulate::emulate;
 pub use self::halves::{WIDE, join as join_halves};
-pub use self::launches::spell_out;
+pub use self::launches::{launchers, spell_out};
 pub use self::ptx::{Arithmetic, Target, ptx};
 pub use self::retarget::retarget;
 pub use self::split::{embed, exposed, keep, postpone, split};
 pub use self::unify::{adopt, bind_twins, join, unify};
-use super::raw::{Linkage, Mod, Val};
+use super::raw::{Linkage, Mod, Slot, Val};
 use crate::ir::{Home, Runs};
 use crate::refusal::DEVICE_SUFFIX as SUFFIX;
 
@@ -92,6 +92,18 @@ fn is_built_in(name: &str) -> bool {
 /// inkwell's own copy verifies the module first, and panics.
 fn copy_of<'c>(module: &Module<'c>) -> Module<'c> {
     unsafe { Module::new(LLVMCloneModule(module.as_mut_ptr())) }
+}
+
+/// Readies a function for cleaning. The analyses of threads see one function at a time, so all that
+/// runs on a GPU is inlined.
+pub fn prepare(function: Val, is_launcher: bool) {
+    if function.is_on_device() {
+        assembly::expand(function);
+    }
+    let is_part = function.is_on_device() || function.name().contains("__nv_");
+    if (is_part || is_launcher) && !function.has_attribute(Slot::Function, "noinline") {
+        function.add_attribute(Slot::Function, "alwaysinline", 0);
+    }
 }
 
 impl Val {

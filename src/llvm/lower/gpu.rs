@@ -104,6 +104,16 @@ impl Lowerer<'_, '_> {
                     this.on_device(&name, float.ty(), &[mode, args[0], float, args[2], args[3]])
                 })
             }
+            Gpu::Take => {
+                let ty = self.func.ty(data.results[0]);
+                let (word, size) =
+                    (self.ty(ty.element().as_ints()), module.int(64).const_int(ty.element().size() as i64));
+                let next = std::cell::Cell::new(args[0]);
+                self.each_lane(result.zero(), ty, ty.as_ints(), |this, _| {
+                    let at = next.replace(this.emit.offset(next.get(), size));
+                    this.atomic(LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg, at, word.zero())
+                })
+            }
             Gpu::Clear => self.on_device("clear", void, args),
             Gpu::Advance => self.on_device("advance", result, args),
             Gpu::Move(_) => self.on_host("copy", void, args),
@@ -124,6 +134,11 @@ impl Lowerer<'_, '_> {
                 self.on_host(&format!("{service:?}").to_lowercase(), result, &args)
             }
         }
+    }
+
+    fn atomic(&self, update: LLVMAtomicRMWBinOp, at: Val, operand: Val) -> Val {
+        let relaxed = LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic;
+        Val(unsafe { LLVMBuildAtomicRMW(self.emit.raw, update, at.0, operand.0, relaxed, 0) })
     }
 
     /// Applies an operation to each lane of a value, whose bits are taken as `lanes`.
@@ -168,11 +183,7 @@ impl Lowerer<'_, '_> {
                     &[generic, part],
                 );
             } else {
-                let (add, relaxed) = (
-                    LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd,
-                    LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic,
-                );
-                unsafe { LLVMBuildAtomicRMW(self.emit.raw, add, to.0, part.0, relaxed, 0) };
+                self.atomic(LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd, to, part);
             }
         }
     }

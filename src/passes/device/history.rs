@@ -52,11 +52,9 @@ impl Footprint {
             };
             if data.linear {
                 let is_access = !(data.reads.is_empty() && data.writes.is_empty());
-                is_access
-                    .then(|| bases(0))
-                    .flatten()
-                    .into_iter()
-                    .for_each(|bases| add(&mut this.shadows, bases, &data.reads));
+                if is_access && let Some(bases) = bases(0) {
+                    add(&mut this.shadows, bases, &data.reads);
+                }
                 continue;
             }
             if let Op::Opaque { effect, .. } = data.op {

@@ -5,6 +5,7 @@
 
 mod barriers;
 mod contract;
+mod halvings;
 mod history;
 mod launches;
 mod local_tape;
@@ -15,13 +16,18 @@ mod replay;
 mod rivals;
 mod snapshots;
 
-pub use self::contract::fuse_products;
 pub use self::launches::{open, reverse_launches};
 use self::replay::Replayer;
 use super::{accumulate, dead};
 use crate::ir::*;
 use crate::options::Options;
 use crate::refusal::{Reason, Refusal};
+
+/// Readies a function that runs on a GPU for being differentiated.
+pub fn prepare(func: &mut Func) {
+    contract::fuse_products(func);
+    halvings::count(func);
+}
 
 /// The reverse derivative of a kernel, or of a function that runs in one.
 pub fn reverse(mut linear: Program, options: &Options) -> Result<Program, Refusal> {

@@ -1,7 +1,8 @@
 //! Decides which additions to adjoints must be atomic. Each is the reverse of a load of a tangent.
 //!
 //! The primal is taken to be free of races. So where a thread stores at some index, no other has that
-//! index, and the same thread may add there plainly in any array.
+//! index, and the same thread may add there plainly in any array. But programs do let several threads
+//! store the same value. Where a store looks as if it might be one of those, only one thread takes its seed.
 
 use cranelift_entity::EntityRef;
 use indexmap::IndexMap;
@@ -55,6 +56,19 @@ pub fn settle(program: &mut Program, crowded: Option<Value>) -> Vec<Claim> {
     let fixed: Vec<_> =
         verdicts.iter().filter(is_fixed).map(|(&load, _)| (load, judge.threads.element(load))).collect();
 
+    let is_doubtful = |&inst: &Inst| {
+        let (func, data) = (judge.threads.func, &judge.threads.func[inst]);
+        let is_whole = || [32, 64].contains(&func.ty(data.args[1]).element().bits());
+        data.linear
+            && matches!(data.op, Op::Store(_))
+            && func.runs == Runs::Kernel
+            && is_whole()
+            && !judge.threads.may_be_private(data.args[0], &data.writes)
+            && !judge.has_one_author(inst)
+    };
+    let doubtful: Vec<_> = judge.threads.func.walk().into_iter().filter(is_doubtful).collect();
+
+    doubtful.into_iter().for_each(|store| mark(&mut program.funcs[Program::ROOT], store, Rivals::Any));
     elsewhere.into_iter().for_each(|(id, load)| mark(&mut program.funcs[id], load, Rivals::Warp));
     let mut b = Builder::new(&mut program.funcs[Program::ROOT]);
     for (load, (alone, rivals, crowded)) in verdicts {
@@ -68,8 +82,8 @@ fn is_public_tangent(threads: &Threads, data: &InstData) -> bool {
     data.linear && matches!(data.op, Op::Load(_)) && !threads.is_private(&data.reads)
 }
 
-fn mark(func: &mut Func, load: Inst, rivals: Rivals) {
-    if let Op::Load(access) = &mut func[load].op {
+fn mark(func: &mut Func, inst: Inst, rivals: Rivals) {
+    if let Op::Load(access) | Op::Store(access) = &mut func[inst].op {
         access.rivals = rivals;
     }
 }
@@ -132,14 +146,53 @@ impl<'a> Judge<'a> {
         let (threads, func) = (Threads::new(program), &program.funcs[Program::ROOT]);
         let loads =
             func.walk().into_iter().filter(|&inst| is_public_tangent(&threads, &func[inst])).collect();
-        let is_plain_store = |&inst: &Inst| {
-            matches!(func[inst].op, Op::Store(access) if !access.is_pinned()) && !func[inst].linear
+        let mut this = Self { threads, loads, stores: Vec::new(), unordered: FxHashSet::default() };
+        let is_witness = |&inst: &Inst| {
+            matches!(func[inst].op, Op::Store(access) if !access.is_pinned())
+                && !func[inst].linear
+                && this.has_one_author(inst)
         };
-        let stores =
-            func.walk().into_iter().filter(is_plain_store).filter_map(|inst| threads.element(inst)).collect();
-        let mut this = Self { threads, loads, stores, unordered: FxHashSet::default() };
+        this.stores = func
+            .walk()
+            .into_iter()
+            .filter(is_witness)
+            .filter_map(|inst| this.threads.element(inst))
+            .collect();
         this.pass(Func::BODY, Vec::new());
         this
+    }
+
+    /// Whether a store is written as if for one thread: its address moves with the thread's number, or
+    /// with several parts of that, or else a test for equality picks the thread.
+    fn has_one_author(&self, store: Inst) -> bool {
+        let (threads, func) = (&self.threads, self.threads.func);
+        let is_spread = |value: Value| threads.varies(value).contains(Varies::X);
+        let distance = threads.polynomial(func[store].args[0]);
+        let parts: FxHashSet<_> = distance
+            .unknowns()
+            .map(|unknown| threads.meaning(unknown))
+            .filter(|&part| is_spread(part))
+            .collect();
+        let is_number = |&part: &Value| matches!(func.made_by(part), Some((Op::Gpu(Gpu::Id(..)), _)));
+        let is_computed = |&part: &Value| !matches!(func.made_by(part), Some((Op::Load(_), _)));
+        fn picks(func: &Func, test: Value, truth: bool, is_spread: &impl Fn(Value) -> bool) -> bool {
+            match func.made_by(test) {
+                Some((&Op::Compare(how), &[a, _])) => {
+                    is_spread(test) && func.ty(a).is_int() && how.less == how.greater && how.equal == truth
+                }
+                Some((Op::Int(IntOp::And, _) | Op::Select, args)) if truth => {
+                    args[..2].iter().any(|&part| picks(func, part, truth, is_spread))
+                }
+                _ => false,
+            }
+        }
+        let is_picked = |side: Region| {
+            let branch = func[side].owner.map(|owner| &func[owner]).filter(|owner| owner.op == Op::If);
+            branch.is_some_and(|branch| picks(func, branch.args[0], branch.regions[0] == side, &is_spread))
+        };
+        parts.iter().any(is_number)
+            || (parts.len() > 1 && parts.iter().all(is_computed))
+            || func.ancestors(func[store].parent).any(is_picked)
     }
 
     /// Takes and gives the loads of shared memory since the last barrier.
@@ -282,7 +335,7 @@ impl<'a> Judge<'a> {
                 || self.threads.func.loops_around(self.threads.func[load.inst].parent).any(is_index)
         };
         match () {
-            _ if step < load.size => Alone::Never,
+            _ if (1..load.size).contains(&step) => Alone::Never,
             _ if self.witnesses(load).any(proves) => Alone::Always,
             _ if self.threads.is_shared(load.base) && strides(thread.clone(), threads.clone()) => {
                 Alone::InRows

@@ -91,9 +91,19 @@ impl State {
                     func[owner].args[0]
                 }
             };
+            // A branch does not matter if both its sides store there.
+            let stores_alike = |&other: &Inst| {
+                let both = threads
+                    .element(write)
+                    .zip(threads.element(other).filter(|_| matches!(func[other].op, Op::Store(_))));
+                both.is_some_and(|(a, b)| (a.base, a.size) == (b.base, b.size) && a.beyond(&b) == Some(0))
+            };
+            let is_certain = |owner: Inst| {
+                is_fixed(control(owner)) || (func[owner].op == Op::If && always(func, owner, &stores_alike))
+            };
             let is_repeated = matches!(func[write].op, Op::Store(_))
                 && is_fixed(func[write].args[0])
-                && around().all(|owner| is_fixed(control(owner)));
+                && around().all(is_certain);
             let comes_first = |&read: &Inst| {
                 !func[read].reads.overlaps(&func[write].writes)
                     || apart(&threads, read, write)
@@ -122,7 +132,13 @@ impl State {
     }
 }
 
-/// Whether two accesses are to different variables, or one to shared memory and the other not.
+/// Whether each way through an instruction passes one of some kind.
+fn always(func: &Func, inst: Inst, is_wanted: &impl Fn(&Inst) -> bool) -> bool {
+    let on_side = |&side: &Region| func[side].insts.iter().any(|&inner| always(func, inner, is_wanted));
+    is_wanted(&inst) || (func[inst].op == Op::If && func[inst].regions.iter().all(on_side))
+}
+
+/// Whether two accesses are to different variables.
 fn apart(threads: &Threads, a: Inst, b: Inst) -> bool {
     let bases = threads.element(a).zip(threads.element(b)).map(|(a, b)| [a.base, b.base]);
     bases.is_some_and(|[a, b]| a != b && [a, b].iter().all(|&base| threads.variable(base).is_some()))

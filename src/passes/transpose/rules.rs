@@ -118,6 +118,11 @@ impl Reverse<'_, '_> {
             unreachable!("it writes a value")
         };
         let (value, place) = (data.args[1], &data.writes);
+        if matches!(data.op, Op::Store(_)) && access.rivals != Rivals::None {
+            let take = self.b.write(Op::Gpu(Gpu::Take), &[at], place);
+            (self.b[take].reads, self.b[take].linear) = (place.clone(), true);
+            return self.b.add_result(take, self.source.ty(value), self.source[value].role);
+        }
         let adjoint = self.b.load(at, self.source.ty(value), self.source[value].role, access, place);
         if matches!(data.op, Op::Store(_)) {
             let zero = self.zero_for(value);

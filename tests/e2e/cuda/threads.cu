@@ -78,6 +78,17 @@ __global__ void warp_sums(const double *x, double *y, int n) {
   if (threadIdx.x % 32 == 0) atomicAdd(y, sum);
 }
 
+// Several threads store the same value, and so have the same index.
+__global__ void same_values(const double *x, double *y, int n) {
+  __shared__ double common;
+  __shared__ int seen[SIZE];
+  common = x[blockIdx.x] * x[9];
+  seen[THREAD / 3] = 1;
+  double own = x[THREAD / 3] * x[THREAD / 3];
+  __syncthreads();
+  y[THREAD / 3] = common * own * seen[THREAD / 3];
+}
+
 __global__ void vectors(const double *x, double *y, int n) {
   double2 pair = reinterpret_cast<const double2 *>(x)[THREAD];
   reinterpret_cast<double2 *>(y)[THREAD] = make_double2(pair.x * pair.y, rsqrt(pair.y));
@@ -111,6 +122,7 @@ int main() {
   CHECK_KERNEL(shuffles, 1, 32, 0, 0, 2);
   CHECK_KERNEL(votes, 1, 32, 0, 0);
   CHECK_KERNEL(warp_sums, 1, 32, 0, SIZE - 1);
+  CHECK_KERNEL(same_values, 2, 12, 0, 0);
   CHECK_KERNEL(vectors, 3, 8, 0, 0);
   CHECK_LOOPS(in_three_dimensions, 0);
   CHECK_LOOPS(with_idle_dimension, SIZE - 1);
