@@ -72,14 +72,25 @@ impl Reordering {
     }
 
     fn apply(&self, b: &mut Builder, inst: Inst) {
-        let body = b[inst].regions[0];
-        b[body].is_parallel = self.is_free;
+        let listed = |func: &Func| accesses(func, inst).expect("they were listed before");
         if self.is_free && self.runs_down {
             turn(b, inst);
         }
-        let stencils = gather::stencils(b, &accesses(b, inst).expect("they were listed before"));
+        let stencils = gather::stencils(b, &listed(b));
         gather::gather(b, inst, stencils);
+        let body = b[inst].regions[0];
+        b[body].is_parallel = self.is_free && !revisits(b, &listed(b));
     }
+}
+
+/// Whether an iteration comes back to bytes that it has written. In a loop that is called parallel,
+/// LLVM's interleaving of strided accesses does not keep their order.
+fn revisits(func: &Func, all: &[Access]) -> bool {
+    let meet = |one: &Access, other: &Access| {
+        one.address.beyond(&other.address).is_some_and(|apart| -one.size < apart && apart < other.size)
+    };
+    let mut writes = all.iter().enumerate().filter(|(_, access)| !func[access.inst].writes.is_empty());
+    writes.any(|(position, write)| all[position + 1..].iter().any(|later| meet(write, later)))
 }
 
 /// Those of a counted loop that does nothing else.

@@ -60,7 +60,7 @@ impl Footprint {
             if let Op::Opaque { effect, .. } = data.op {
                 let is_used =
                     data.results.iter().any(|&result| func.uses_in(Func::BODY).any(|used| used == result));
-                this.is_repeatable &= effect != Effect::Observe && !(is_used && !data.writes.is_empty());
+                this.is_repeatable &= effect != Effect::Observe && (!is_used || data.writes.is_empty());
             }
             let (source, is_opaque) =
                 (usize::from(matches!(data.op, Op::Copy { .. })), matches!(data.op, Op::Opaque { .. }));

@@ -14,6 +14,21 @@ static double downwards(double *x, int n) {
   return x[7];
 }
 
+// Each adjoint is read, cleared and added to, two to an iteration.
+[[gnu::noinline]] static void scale_pairs(double *x, const double *factors, long pairs) {
+  for (long i = 0; i < pairs; i++) {
+    x[2 * i] = 0.3 * x[2 * i] * factors[2 * i] + 0.1;
+    x[2 * i + 1] = 0.3 * x[2 * i + 1] * factors[2 * i + 1] + 0.1;
+  }
+}
+
+static volatile long pairs = 10;
+
+static double in_pairs(double *x, int n) {
+  scale_pairs(x, x + n, pairs);
+  return x[7];
+}
+
 // LLVM 22 drops a `memmove` after a `memset` of its target, though part of its source lies beyond.
 static double cleared_then_moved(double *x, int) {
   memset(x, 0, 6 * sizeof *x);
@@ -25,6 +40,7 @@ int main() {
   for (int offset = 0; offset < 28; offset++) {
     CHECK_LOOPS(stencil, offset);
     CHECK_LOOPS(downwards, offset);
+    CHECK_LOOPS(in_pairs, offset);
   }
   Point x = start(), before = x, gradient = {};
   double value;
