@@ -60,6 +60,8 @@ pub fn moves_bytes(func: &Func, data: &InstData) -> bool {
             are_apart(func, data.args[0], data.args[1])
                 || (wrap.contains(Wrap::DISJOINT) && data.args.iter().any(is_low_half))
         }
+        // That of an inner derivative, which adds one kind of float and leaves the other bytes.
+        Op::Merge(lanes) => lanes.is_some(),
         Op::Select | Op::Freeze | Op::Extract | Op::Insert | Op::Shuffle(_) | Op::Gpu(Gpu::Shuffle(_)) => {
             true
         }
@@ -85,7 +87,7 @@ pub fn moved_arguments(op: &Op) -> std::ops::Range<usize> {
     match op {
         Op::Select => 1..3,
         Op::Gpu(_) => 1..2,
-        Op::Insert | Op::Shuffle(_) | Op::Int(IntOp::Or, _) => 0..2,
+        Op::Insert | Op::Shuffle(_) | Op::Int(IntOp::Or, _) | Op::Merge(_) => 0..2,
         _ => 0..1,
     }
 }

@@ -5,6 +5,7 @@ use llvm_sys::prelude::*;
 use llvm_sys::{LLVMIntPredicate, LLVMRealPredicate};
 
 use super::raw::{Block, Mod, NO_NAME, Opcode, Ty, Val};
+use crate::ir::FastMath;
 
 pub struct Emitter {
     pub raw: LLVMBuilderRef,
@@ -250,4 +251,11 @@ impl Emitter {
     pub fn unreachable(&self) {
         unsafe { LLVMBuildUnreachable(self.raw) };
     }
+}
+
+pub fn with_flags(inst: Val, flags: FastMath) -> Val {
+    if inst.is_instruction() && unsafe { LLVMCanValueUseFastMathFlags(inst.0) } != 0 {
+        unsafe { LLVMSetFastMathFlags(inst.0, (flags - FastMath::VECTOR).bits().into()) };
+    }
+    inst
 }

@@ -1,12 +1,15 @@
 //! Operations that must cross LLVM's passes unchanged, spelt as calls that LLVM cannot see into.
 
+use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
 use llvm_sys::LLVMRealPredicate::{self, *};
 use llvm_sys::core::*;
 
-use super::emit::Emitter;
+use super::emit::{Emitter, with_flags};
 use super::raw::{Mod, NO_NAME, Opcode, Slot, Ty, Val};
+use crate::ir::FastMath;
 
 pub const SCALE: &str = "llgrad.scale.";
+pub const MERGE: &str = "llgrad.merge.";
 const EQUALITY: &str = "llgrad.fcmp.";
 /// With the tests of which LLVM makes an equality when it finds two together.
 const EQUALITIES: [(LLVMRealPredicate, &str); 8] = [
@@ -72,18 +75,36 @@ pub fn shield_address(module: Mod, inst: Val) {
     }
 }
 
-/// Spells out the products that are left in parts of an inner derivative which the outer one only calls.
-pub fn reveal_scales(module: Mod) {
+/// Spells out the products and sums that are left in parts of an inner derivative which the outer
+/// one only calls.
+pub fn reveal_arithmetic(module: Mod) {
     let emit = Emitter::new(module);
-    for function in module.functions().filter(|function| function.name().starts_with(SCALE)) {
+    for function in module.functions() {
+        let is_product = function.name().starts_with(SCALE);
+        if !is_product && !function.name().starts_with(MERGE) {
+            continue;
+        }
         for call in function.users().collect::<Vec<_>>() {
             emit.before(call);
-            let factors = [0, 1].map(|k| call.operand(k));
-            let product = emit.binary(Opcode::LLVMFMul, factors[0], factors[1]);
-            call.replace_uses(unless_zero(&emit, factors, product));
+            let [a, b] = [0, 1].map(|k| call.operand(k));
+            call.replace_uses(match is_product {
+                true => unless_zero(&emit, [a, b], emit.binary(Opcode::LLVMFMul, a, b)),
+                false => add_to_bits(&emit, a, b),
+            });
             call.erase();
         }
     }
+}
+
+/// Adds floats to bits. Those may be an address or a tag, which a zero of either sign leaves alone.
+pub fn add_to_bits(emit: &Emitter, old: Val, addend: Val) -> Val {
+    let (floats, bits) =
+        (emit.cast(Opcode::LLVMBitCast, old, addend.ty()), emit.cast(Opcode::LLVMBitCast, addend, old.ty()));
+    let mut sum = with_flags(emit.binary(Opcode::LLVMFAdd, floats, addend), FastMath::DERIVATIVE);
+    for (bits, other) in [(old, addend), (emit.binary(Opcode::LLVMAdd, bits, bits), floats)] {
+        sum = emit.select(emit.compare(LLVMIntEQ, bits, bits.ty().zero()), other, sum);
+    }
+    emit.cast(Opcode::LLVMBitCast, sum, old.ty())
 }
 
 /// A product, or zero where one of its factors is.

@@ -273,7 +273,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         self.drop_originals()?;
         self.module.strip_debug_info();
         pseudo::reveal_equalities(module);
-        pseudo::reveal_scales(module);
+        pseudo::reveal_arithmetic(module);
         module.functions().for_each(|function| function.remove_string_attribute("function-inline-threshold"));
         super::recursion::pin_pointers(module);
         super::inlining::mark_single_calls(module);

@@ -118,6 +118,7 @@ impl Solver<'_> {
                 Cast::Trunc | Cast::ZExt | Cast::PtrToInt | Cast::IntToPtr | Cast::Bits | Cast::AddrSpace,
             )
             | Op::Freeze
+            | Op::Merge(_)
             | Op::Shuffle(_) => result.0 = all_targets(self),
             Op::Extract => result.0 = targets(self, 0).to_vec(),
             Op::Gpu(Gpu::Shuffle(_)) => result.0 = targets(self, 1).to_vec(),
@@ -196,7 +197,6 @@ impl Solver<'_> {
             | Op::Likely
             | Op::Math(..)
             | Op::Scale
-            | Op::Merge(_)
             | Op::Vanish
             | Op::Spoil
             | Op::Unspoilt

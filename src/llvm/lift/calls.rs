@@ -80,6 +80,10 @@ impl Lifter<'_, '_, '_> {
         }
         Ok(Some(match name {
             _ if name.starts_with(pseudo::SCALE) => smallvec![b.value(Op::Scale, &args, results[0])],
+            _ if name.starts_with(pseudo::MERGE) => {
+                let (kind, addend) = (b.ty(args[1]).as_float(), b.cast(Cast::Bits, args[1], results[0]));
+                smallvec![b.value(Op::Merge(kind), &[args[0], addend], results[0])]
+            }
             "llgrad_tape_alloc" => {
                 let align = b.as_int(args[1]).unwrap_or(64) as u32;
                 smallvec![b.alloc(Storage::Tape { align }, args[0])]

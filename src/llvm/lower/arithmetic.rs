@@ -5,16 +5,10 @@ use llvm_sys::core::*;
 use super::Lowerer;
 use crate::ir::*;
 use crate::llvm::bridge::{self, CASTS, INT_OPS};
+use crate::llvm::emit::with_flags;
 use crate::llvm::pseudo;
 use crate::llvm::raw::{NO_NAME, Opcode, Val};
 use crate::passes::Purpose;
-
-pub fn with_flags(inst: Val, flags: FastMath) -> Val {
-    if inst.is_instruction() && unsafe { LLVMCanValueUseFastMathFlags(inst.0) } != 0 {
-        unsafe { LLVMSetFastMathFlags(inst.0, (flags - FastMath::VECTOR).bits().into()) };
-    }
-    inst
-}
 
 impl Lowerer<'_, '_> {
     pub(super) fn compute(&mut self, data: &InstData, args: &[Val]) -> Val {
@@ -170,15 +164,19 @@ impl Lowerer<'_, '_> {
             self.stop_if(clash, Fault::UnknownLanes, loc);
             return self.reinterpret(self.emit.binary(Opcode::LLVMOr, a, b), ty);
         };
-        let (a, b) = (self.reinterpret(a, floats), self.reinterpret(b, floats));
-        let mut sum = self.math(Math::Add, FastMath::DERIVATIVE, &[a, b], floats);
-        if floats != ty && self.shared.purpose == Purpose::Final {
-            // `a` may be an address or a tag, which a zero of either sign must leave alone.
-            let [old, addend] = [a, b].map(|side| self.reinterpret(side, floats.as_ints()));
-            for (bits, other) in [(old, b), (self.emit.binary(Opcode::LLVMAdd, addend, addend), a)] {
-                sum = self.emit.select(self.compare(Predicate::EQ, bits, bits.ty().zero()), other, sum);
-            }
+        if floats == ty {
+            return self.math(Math::Add, FastMath::DERIVATIVE, &[a, b], floats);
         }
+        let (old, addend) = (self.reinterpret(a, floats.as_ints()), self.reinterpret(b, floats));
+        let sum = match self.shared.purpose {
+            Purpose::Final => pseudo::add_to_bits(&self.emit, old, addend),
+            _ => pseudo::call_pure(
+                &self.emit,
+                &format!("{}{}.", pseudo::MERGE, addend.ty()),
+                old.ty(),
+                &[old, addend],
+            ),
+        };
         self.reinterpret(sum, ty)
     }
 }

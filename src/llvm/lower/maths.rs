@@ -3,9 +3,9 @@
 use llvm_sys::core::*;
 
 use super::Lowerer;
-use super::arithmetic::with_flags;
 use crate::ir::*;
 use crate::llvm::bridge::FLOAT_OPS;
+use crate::llvm::emit::with_flags;
 use crate::llvm::machine::vector_widths;
 use crate::llvm::raw::{NO_NAME, Opcode, Slot, Ty, Val};
 use crate::passes::Purpose;

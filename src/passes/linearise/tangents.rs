@@ -93,6 +93,10 @@ impl Lineariser<'_, '_> {
                 tangent = self.b.value(data.op.clone(), &[linear], ty);
                 self.b[tangent].role = role;
             }
+            Op::Merge(lanes) => {
+                let [old, addend] = [0, 1].map(|k| self.tangent_or_zero(data.args[k], layer));
+                tangent = self.b.add(old, addend, role.lanes().or(lanes));
+            }
             _ if moves_bytes(self.source, data) => {
                 let mut args = data.args.clone();
                 for k in moved_arguments(&data.op) {

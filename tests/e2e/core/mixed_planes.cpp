@@ -139,11 +139,29 @@ static void check_callers_structs() {
   for (int i = 0; i < 3; i++) CHECK(d_in[i].key, want[i][0]), CHECK(d_in[i].mass, want[i][1]), CHECK(d_scale[i], want[i][2]);
 }
 
+// The adjoints of the floats are added over the whole array, and must leave those of the doubles.
+static double sorted_records(const Vector &x) {
+  struct Record {
+    int id;
+    float weight;
+    double key;
+  } records[8];
+  int n = three;
+  for (int i = 0; i < n; i++) records[i] = {i, float(x[2]), x[0] * x[i]};
+  qsort(records, n, sizeof *records, [](const void *a, const void *b) {
+    return static_cast<const Record *>(a)->key < static_cast<const Record *>(b)->key ? -1 : 1;
+  });
+  double sum = 0;
+  for (int i = 0; i < n; i++) sum += records[i].id * records[i].key * cos(x[1]) + 1e-6 * records[i].weight;
+  return sum;
+}
+
 int main() {
   CHECK_EXACTLY(smeared_copies, 20.25, 16.25, 6.25);
   CHECK_EXACTLY(arena, 24.125, 13.5, 3);
   CHECK_HESSIAN(shared_words, {0.7, 1.3, -0.4});
   CHECK_GRADIENT(hashed, {0.7, 1.3, -0.4});
   CHECK_HESSIAN(beside_pointer, {0.7, 1.3, -0.4});
+  CHECK_HESSIAN(sorted_records, {0.7, 1.3, -0.4});
   check_callers_structs();
 }
