@@ -32,13 +32,13 @@ struct Build<'a> {
 }
 
 pub fn build(language: Language, args: &[String], options: &Options) -> Result<()> {
-    let verbose = args.iter().any(|arg| arg == "-v" || arg == "--verbose");
     let (clang, cuda) = (Clang::find(language)?, cuda::Arguments::parse(args)?);
+    let args = &cuda.for_host()?;
+    let verbose = args.iter().any(|arg| arg == "-v" || arg == "--verbose");
     let build = Build { clang, scratch: Scratch::new()?, options, cuda, verbose };
     if build.cuda.links_device {
         return cuda::link_device(&build);
     }
-    let args = &build.cuda.for_host()?;
     let plan = build.clang.plan(args, &build.scratch)?;
     if !plan.jobs.iter().any(|job| job.is_link() || Compilation::of(job).is_some()) {
         return execute(&mut build.clang.command(args));

@@ -72,6 +72,15 @@ fn the_example_fits_its_curve() {
     assert_eq!(Project::new(&[]).run("llgrad run \"$EXAMPLES/fit.cpp\""), "amplitude 2.5000, rate 0.8000");
 }
 
+/// At a rate of a quarter, the heat spreads as 200 tosses of a coin do.
+#[test]
+fn the_cuda_example_gives_a_binomial() {
+    assert_eq!(
+        Project::new(&[]).run("llgrad run --device cpu \"$EXAMPLES/heat.cu\" 2>/dev/null"),
+        "temperature 0.056348\nd/d rate -0.113263\nd/d start[32] 0.056348"
+    );
+}
+
 #[test]
 fn bad_input_gets_one_message() {
     let project = Project::new(&[("a.c", SQUARE), ("bad.c", "int x = y;"), ("loop", "@loop")]);
