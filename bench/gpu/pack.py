@@ -17,6 +17,8 @@ MOST_BYTES = 60_000_000
 ARCHITECTURE = "sm_90"
 # The host's processor is not known in advance.
 FLAGS = ["-O3", "-march=x86-64-v3", "-fno-math-errno", f"-arch={ARCHITECTURE}", "-lineinfo"]
+# llgrad tells a program where the builder's cuRAND is, and this is the usual place elsewhere.
+LIBRARIES = "-Wl,-rpath,/usr/local/cuda/lib64"
 FOLDERS = {"workloads": "bench/gpu/programs", "tests": "tests/e2e/cuda"}
 KERNELS = {"cuda": "examples/swish.cu", "rust": "examples/swish_kernel.rs"}
 SCRIPT = """\
@@ -48,7 +50,7 @@ def choose_programs(names: list[str]) -> dict[Path, Path]:
 
 def build_programs(llgrad: Path, programs: dict[Path, Path], emulate: bool) -> None:
     def build(executable: Path, source: Path) -> str:
-        flags = [*FLAGS, *" ".join(directives(source, "flags")).split()]
+        flags = [*FLAGS, LIBRARIES, *" ".join(directives(source, "flags")).split()]
         if emulate:
             flags.append("-fllgrad-emulate")
         executable.parent.mkdir(exist_ok=True)
