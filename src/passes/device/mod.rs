@@ -7,6 +7,7 @@ mod barriers;
 mod contract;
 mod halvings;
 mod history;
+mod judge;
 mod launches;
 mod local_tape;
 mod outputs;
@@ -14,6 +15,7 @@ mod overlap;
 mod parts;
 mod replay;
 mod rivals;
+mod schedule;
 mod snapshots;
 
 pub use self::launches::{open, reverse_launches};
