@@ -98,7 +98,7 @@ impl<'a> Threads<'a> {
                 each.chain([(func[body].params[0], Varies::ITERATIONS), (func.trips(inst), control)])
                     .collect()
             }
-            Op::Load(_) if !written.touches(&data.reads) => all(of(&data.args)),
+            Op::Load(_) if !data.reads.is_empty() && !written.touches(&data.reads) => all(of(&data.args)),
             // No thread is writing there, so all of the block find the same.
             Op::Load(access) if !access.is_pinned() && !self.may_be_private(data.args[0], &data.reads) => {
                 all(of(&data.args) | Varies::BLOCKS | Varies::ITERATIONS)
@@ -183,6 +183,11 @@ impl<'a> Threads<'a> {
             .as_symbol(base)
             .map(kind)
             .map(|own| if let &SymbolKind::Shadow(primal) = own { kind(primal) } else { own })
+    }
+
+    pub fn is_in_shared(&self, access: Inst) -> bool {
+        self.bases(self.func[access].args[0])
+            .is_some_and(|bases| bases.into_iter().all(|base| self.is_shared(base)))
     }
 
     pub fn is_shared(&self, base: Value) -> bool {

@@ -42,6 +42,8 @@ pub enum Gpu {
     Configure,
     /// Waits for other threads. It is its own reverse.
     Wait(Wait),
+    /// `mask, test -> mask`: those of the lanes for which it holds.
+    Ballot,
     /// `mask, value, lane, clamp -> value`, as PTX's `shfl.sync`.
     Shuffle(Shuffle),
     /// The same arguments: gives each lane the sum of the values of the lanes that would read it.

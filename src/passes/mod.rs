@@ -59,7 +59,7 @@ pub fn derive(
     };
     after("lift", &program);
     program.funcs.values_mut().for_each(loops::count);
-    program.funcs.values_mut().filter(|func| func.runs != Runs::Host).for_each(device::prepare);
+    device::prepare(&mut program);
     contexts::separate(&mut program);
     after("loops", &program);
 

@@ -114,7 +114,7 @@ impl<'a> Judge<'a> {
                     let again = self.pass(data.regions[0], inside.copied().collect());
                     merged(open, merged(once, again))
                 }
-                _ if is_public_tangent(&self.threads, data) && self.is_in_shared(inst) => {
+                _ if is_public_tangent(&self.threads, data) && self.threads.is_in_shared(inst) => {
                     self.unordered.extend(open.iter().flat_map(|&other| [(inst, other), (other, inst)]));
                     merged(open, vec![inst])
                 }
@@ -122,11 +122,6 @@ impl<'a> Judge<'a> {
             };
         }
         open
-    }
-
-    fn is_in_shared(&self, access: Inst) -> bool {
-        let bases = self.threads.bases(self.threads.func[access].args[0]);
-        bases.is_some_and(|bases| bases.into_iter().all(|base| self.threads.is_shared(base)))
     }
 
     pub fn rivals(&self, load: Inst) -> Rivals {
@@ -159,7 +154,9 @@ impl<'a> Judge<'a> {
                 && other[inst].writes.overlaps(&func[load].reads)
                 && !(is_common && is_another())
         };
-        is_early(func, func[load].args[0], 8) && !self.is_in_shared(load) && !program.insts().any(may_change)
+        is_early(func, func[load].args[0], 8)
+            && !self.threads.is_in_shared(load)
+            && !program.insts().any(may_change)
     }
 
     pub fn alone(&self, load: Inst, claims: &mut Vec<Claim>) -> Option<Alone> {
@@ -172,7 +169,7 @@ impl<'a> Judge<'a> {
         for &other in
             self.loads.iter().filter(|&&other| other != load && func[other].reads.overlaps(&func[load].reads))
         {
-            if self.is_in_shared(other) && !self.unordered.contains(&(load, other)) {
+            if self.threads.is_in_shared(other) && !self.unordered.contains(&(load, other)) {
                 continue;
             }
             let other = threads.element(other)?;

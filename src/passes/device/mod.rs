@@ -10,6 +10,7 @@ mod history;
 mod judge;
 mod launches;
 mod local_tape;
+mod lockstep;
 mod outputs;
 mod overlap;
 mod parts;
@@ -25,10 +26,17 @@ use crate::ir::*;
 use crate::options::Options;
 use crate::refusal::{Reason, Refusal};
 
-/// Readies a function that runs on a GPU for being differentiated.
-pub fn prepare(func: &mut Func) {
-    contract::fuse_products(func);
-    halvings::count(func);
+/// Readies the functions that run on a GPU for being differentiated.
+pub fn prepare(program: &mut Program) {
+    for id in program.funcs.keys() {
+        if program.funcs[id].runs != Runs::Host {
+            contract::fuse_products(&mut program.funcs[id]);
+            halvings::count(&mut program.funcs[id]);
+        }
+        if program.funcs[id].runs == Runs::Kernel {
+            lockstep::spell_out(program, id);
+        }
+    }
 }
 
 /// The reverse derivative of a kernel, or of a function that runs in one.

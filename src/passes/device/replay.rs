@@ -231,6 +231,8 @@ impl Replay {
             Op::Opaque { effect, .. } => !matches!(effect, Effect::Pure | Effect::Step | Effect::Vote),
             Op::Load(access) | Op::Store(access) => access.ordering != 0,
             Op::Call { .. } | Op::Alloc(_) | Op::Free(_) => true,
+            // Lanes that leave the loop at different times would replay it out of step.
+            Op::Gpu(Gpu::Ballot) => func[body].yields.contains(&data.results[0]),
             _ => false,
         };
         inside().find(happens_once).map_or(Ok(()), |data| Err(Obstacle::UnknownEffects(data.loc)))?;

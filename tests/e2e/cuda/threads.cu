@@ -112,6 +112,20 @@ static double with_idle_dimension(double *x, int n) {
   return weigh(out.data);
 }
 
+// Each half of a warp sums rows, as many as fall to it, and counts on keeping in step.
+__global__ void lockstep(const double *x, double *y, int n) {
+  __shared__ volatile double s[64];
+  int t = threadIdx.x, lane = t % 16;
+  for (int row = t / 16; row < n; row += 4) {
+    s[t] = x[row + lane] * x[row];
+    if (lane < 8) s[t] += s[t + 8];
+    for (int half = 4; half; half /= 2)
+      if (lane < half) s[t] *= 0.5 * s[t + half];
+    if (lane == 0) y[row] = s[t];
+    __syncwarp(0xffffu << (t & 16));
+  }
+}
+
 int main() {
   CHECK_KERNEL(elementwise, 2, 32, 0, 0, 41);
   CHECK_KERNEL(neighbours, 3, 20, 0, SIZE);
@@ -123,6 +137,7 @@ int main() {
   CHECK_KERNEL(votes, 1, 32, 0, 0);
   CHECK_KERNEL(warp_sums, 1, 32, 0, SIZE - 1);
   CHECK_KERNEL(same_values, 2, 12, 0, 0);
+  CHECK_KERNEL(lockstep, 1, 64, 0, 1, 9);
   CHECK_KERNEL(vectors, 3, 8, 0, 0);
   CHECK_LOOPS(in_three_dimensions, 0);
   CHECK_LOOPS(with_idle_dimension, SIZE - 1);
