@@ -115,16 +115,31 @@ static void thin_out(struct history *self) {
   self->saved.count = copies;
 }
 
-void llgrad_cuda_reads(const void *pointer, size_t bytes) {
+// The blocks that a kernel may reach from an argument. That may lie just past its array or, where indices
+// start from 1, just before it, and so at the end of another.
+static struct reach { struct block *blocks[2]; } reach_of(const char *pointer, size_t bytes) {
+  enum { ELEMENT = 32 };
   struct block *block = block_of(pointer, bytes);
-  if (block) block->was_read = true;
+  if (bytes || (size_t)pointer + 1 <= 1) return (struct reach){{block}};
+  if (!block) return (struct reach){{block_of(pointer - 1, 0), block_of(pointer + ELEMENT, 0)}};
+  const char *end = block->start + block->bytes;
+  return (struct reach){{block, pointer != block->start && end - pointer <= ELEMENT ? block_of(end, 0) : NULL}};
+}
+
+void llgrad_cuda_reads(const void *pointer, size_t bytes) {
+  struct reach reach = reach_of(pointer, bytes);
+  for (int k = 0; k < 2; k++)
+    if (reach.blocks[k]) reach.blocks[k]->was_read = true;
 }
 
 void llgrad_cuda_readsany(void) { history->reads_any = true; }
 
 void llgrad_cuda_writes(const void *pointer, size_t bytes) {
-  struct block *block = block_of(pointer, bytes);
-  if (block) PUSH(history->writes, (struct write){block, block->was_read || history->reads_any});
+  struct reach reach = reach_of(pointer, bytes);
+  if (!reach.blocks[0] && !reach.blocks[1] && (size_t)pointer + 1 > 1)
+    llgrad_stop("a kernel writes through a pointer that is in no allocation of CUDA's; pass the start of one, and an offset");
+  for (int k = 0; k < 2; k++)
+    if (reach.blocks[k]) PUSH(history->writes, (struct write){reach.blocks[k], reach.blocks[k]->was_read || history->reads_any});
 }
 
 void llgrad_cuda_shadows(const void *pointer) {

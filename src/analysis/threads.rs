@@ -15,10 +15,20 @@ bitflags! {
     pub struct Varies: u8 {
         /// Between the threads of a row, which are neighbours in a warp.
         const X = 1;
-        const YZ = 2;
-        const THREADS = Self::X.bits() | Self::YZ.bits();
-        const BLOCKS = 4;
-        const ITERATIONS = 8;
+        /// One bit for each axis, as for the blocks.
+        const THREADS = 0b111;
+        const BLOCKS = 0b11_1000;
+        const ITERATIONS = 1 << 6;
+    }
+}
+
+impl Varies {
+    pub fn along(id: Id, axis: u8) -> Self {
+        match id {
+            Id::Thread => Self::from_bits_retain(1 << axis),
+            Id::Block => Self::from_bits_retain(8 << axis),
+            Id::Threads | Id::Blocks => Self::empty(),
+        }
     }
 }
 
@@ -38,6 +48,8 @@ pub struct Threads<'a> {
     /// The first value that reads each of the registers of [`Gpu::Id`].
     ids: FxHashMap<Gpu, Value>,
     positions: FxHashMap<Inst, usize>,
+    /// The barriers, and the calls that may hold some.
+    waits: Vec<Inst>,
     /// The primal classes on the threads' own stacks.
     private: Classes,
 }
@@ -62,7 +74,14 @@ impl<'a> Threads<'a> {
             }
         }
         let positions = order.iter().copied().zip(0..).collect();
-        let mut this = Self { program, func, varies: SecondaryMap::new(), ids, positions, private };
+        let may_wait = |&inst: &Inst| {
+            program
+                .insts_under(Program::ROOT, inst)
+                .any(|site| matches!(program[site].op, Op::Gpu(Gpu::Wait(_))))
+        };
+        let waits =
+            order.iter().copied().filter(|&inst| func[inst].regions.is_empty()).filter(may_wait).collect();
+        let mut this = Self { program, func, varies: SecondaryMap::new(), ids, positions, waits, private };
         if func.runs == Runs::Device {
             func.params().iter().for_each(|&param| this.varies[param] = Varies::THREADS | Varies::BLOCKS);
         }
@@ -75,10 +94,7 @@ impl<'a> Threads<'a> {
         let of = |values: &[Value]| values.iter().map(|&value| self.varies[value]).collect::<Varies>();
         let all = |varies| data.results.iter().map(|&result| (result, varies)).collect();
         let found: Vec<_> = match data.op {
-            Op::Gpu(Gpu::Id(Id::Thread, 0)) => all(Varies::X),
-            Op::Gpu(Gpu::Id(Id::Thread, _)) => all(Varies::YZ),
-            Op::Gpu(Gpu::Id(Id::Block, _)) => all(Varies::BLOCKS),
-            Op::Gpu(Gpu::Id(..)) => all(Varies::empty()),
+            Op::Gpu(Gpu::Id(id, axis)) => all(Varies::along(id, axis)),
             Op::If => {
                 let yielded = |k: usize| {
                     data.regions.iter().map(|&side| self.varies[func[side].yields[k]]).collect::<Varies>()
@@ -140,6 +156,19 @@ impl<'a> Threads<'a> {
     pub fn common_loops(&self, a: Inst, b: Inst) -> Vec<Region> {
         let around = |inst: Inst| self.func.loops_around(self.func[inst].parent);
         around(a).filter(|&body| around(b).any(|other| other == body)).collect()
+    }
+
+    /// Whether threads may wait for one another between two instructions.
+    pub fn may_wait_between(&self, a: Inst, b: Inst) -> bool {
+        self.waits.iter().any(|&wait| {
+            self.precedes(a, wait) != self.precedes(b, wait)
+                || [a, b].into_iter().any(|inst| !self.common_loops(inst, wait).is_empty())
+        })
+    }
+
+    /// The axes of the grid along which the function tells threads apart.
+    pub fn axes(&self) -> Varies {
+        self.ids.values().map(|&id| self.varies[id]).collect()
     }
 
     /// The parameters and variables into which an address may point, unless it comes from elsewhere.

@@ -53,6 +53,7 @@ pub enum Fault {
     RaggedBarrier,
     ArraysOverlap,
     ShadowsOverlap,
+    IdleAxis,
     TapeFull,
 }
 
@@ -89,6 +90,9 @@ impl Fault {
             }
             Self::ShadowsOverlap => {
                 "the shadows of two of a kernel's arguments overlap; give each argument its own"
+            }
+            Self::IdleAxis => {
+                "this launch repeats its stores along an axis that the kernel never looks at; give that axis a size of 1"
             }
             Self::TapeFull => {
                 "this loop's tape does not fit a thread's local memory; `--explain` says what it holds, and `--tape-budget` raises the limit"

@@ -14,6 +14,8 @@ use crate::ir::*;
 enum Base {
     /// By its position among the primal ones.
     Parameter(usize),
+    /// The same, for a pointer that is only counted down from, and so may lie past its allocation.
+    End(usize),
     Variable(Symbol, u64),
 }
 
@@ -43,12 +45,36 @@ impl Footprint {
             }
             _ => None,
         };
+        let all = program.insts_from(kernel, &root[Func::BODY].insts, |_| true);
+        // One object may stand for many allocations, of which the kernel may find others in memory.
+        let is_fetched = |object| {
+            all.iter().any(|&(id, inst)| {
+                let data = &program[(id, inst)];
+                !data.linear
+                    && !threads.is_private(&data.reads)
+                    && match data.op {
+                        Op::Load(_) => points_to(memory, id, data.results[0], object),
+                        _ => matches!(data.op, Op::Copy { .. }) && threads.is_private(&data.writes),
+                    }
+            })
+        };
         let mut this = Self { is_repeatable: true, ..Self::default() };
-        for (id, inst) in program.insts_from(kernel, &root[Func::BODY].insts, |_| true) {
+        for &(id, inst) in &all {
             let (func, data) = (&program.funcs[id], &program[(id, inst)]);
             let bases = |k: usize| (id == kernel).then(|| threads.bases(data.args[k])).flatten();
+            let element = (id == kernel).then(|| threads.element(inst)).flatten();
+            let is_below = element.is_some_and(|element| {
+                !element.distance.is_zero() && element.distance.terms().all(|term| term.1 < 0)
+            });
             let add = |found: &mut IndexMap<Base, Classes>, bases: Vec<Value>, place: &Place| {
-                bases.into_iter().filter_map(name).for_each(|base| found.entry(base).or_default().add(place))
+                for base in bases.into_iter().filter_map(name) {
+                    let base = if let (Base::Parameter(position), true) = (base, is_below) {
+                        Base::End(position)
+                    } else {
+                        base
+                    };
+                    found.entry(base).or_default().add(place)
+                }
             };
             if data.linear {
                 let is_access = !(data.reads.is_empty() && data.writes.is_empty());
@@ -93,7 +119,9 @@ impl Footprint {
                 memory.objects_of(id, data.args[0]).filter(|&object| !is_on_stack(program, memory, object))
             };
             let found = bases(0).or_else(|| {
-                objects().all(|object| !given(object).is_empty()).then(|| objects().flat_map(given).collect())
+                objects()
+                    .all(|object| !given(object).is_empty() && !is_fetched(object))
+                    .then(|| objects().flat_map(given).collect())
             });
             this.lost = this.lost.or(found.is_none().then_some((id, inst)));
             // An update also depends on what it finds.
@@ -125,6 +153,10 @@ impl Footprint {
         for (service, &base) in reads.chain(writes) {
             let named = match base {
                 Base::Parameter(position) => [args[position], b.index(0)],
+                Base::End(position) => {
+                    let back = b.int(Type::I64, -1);
+                    [b.offset(args[position], back, false), b.index(0)]
+                }
                 Base::Variable(symbol, bytes) => {
                     [b.constant(Type::PTR, Const::Address(symbol), Role::Primal), b.index(bytes)]
                 }

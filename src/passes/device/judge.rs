@@ -59,36 +59,56 @@ impl<'a> Judge<'a> {
     }
 
     /// Whether a store is written as if for one thread: its address moves with the thread's number, or
-    /// with several parts of that, or else a test for equality picks the thread.
+    /// with several parts of that, or else a test for equality picks the thread. So for each axis in use.
     pub fn has_one_author(&self, store: Inst) -> bool {
         let (threads, func) = (&self.threads, self.threads.func);
-        let is_spread = |value: Value| threads.varies(value).contains(Varies::X);
         let distance = threads.polynomial(func[store].args[0]);
-        let parts: FxHashSet<_> = distance
-            .unknowns()
-            .map(|unknown| threads.meaning(unknown))
-            .filter(|&part| is_spread(part))
-            .collect();
-        let is_number = |&part: &Value| matches!(func.made_by(part), Some((Op::Gpu(Gpu::Id(..)), _)));
-        let is_computed = |&part: &Value| !matches!(func.made_by(part), Some((Op::Load(_), _)));
-        fn picks(func: &Func, test: Value, truth: bool, is_spread: &impl Fn(Value) -> bool) -> bool {
-            match func.made_by(test) {
-                Some((&Op::Compare(how), &[a, _])) => {
-                    is_spread(test) && func.ty(a).is_int() && how.less == how.greater && how.equal == truth
-                }
-                Some((Op::Int(IntOp::And, _) | Op::Select, args)) if truth => {
-                    args[..2].iter().any(|&part| picks(func, part, truth, is_spread))
-                }
-                _ => false,
-            }
-        }
-        let is_picked = |side: Region| {
-            let branch = func[side].owner.map(|owner| &func[owner]).filter(|owner| owner.op == Op::If);
-            branch.is_some_and(|branch| picks(func, branch.args[0], branch.regions[0] == side, &is_spread))
+        let parts: FxHashSet<_> = distance.unknowns().map(|unknown| threads.meaning(unknown)).collect();
+        let spread = Vec::from_iter(parts.iter().filter(|&&part| threads.varies(part).contains(Varies::X)));
+        let is_number = |&&part: &&Value| matches!(func.made_by(part), Some((Op::Gpu(Gpu::Id(..)), _)));
+        let is_computed = |&&part: &&Value| !matches!(func.made_by(part), Some((Op::Load(_), _)));
+        let moves = spread.iter().any(is_number) || (spread.len() > 1 && spread.iter().all(is_computed));
+
+        let picked = |side: Region| {
+            let branch = &func[func[side].owner.filter(|&owner| func[owner].op == Op::If)?];
+            Some(self.picked(branch.args[0], branch.regions[0] == side))
         };
-        parts.iter().any(is_number)
-            || (parts.len() > 1 && parts.iter().all(is_computed))
-            || func.ancestors(func[store].parent).any(is_picked)
+        let mut told: Varies = parts.iter().map(|&part| threads.varies(part)).collect();
+        told.set(Varies::X, moves);
+        told.extend(func.ancestors(func[store].parent).filter_map(picked));
+        told.contains((threads.axes() | Varies::X) & self.crowd(store))
+    }
+
+    /// The axes along which threads can reach the memory of an access.
+    fn crowd(&self, access: Inst) -> Varies {
+        if self.threads.is_in_shared(access) { Varies::THREADS } else { Varies::THREADS | Varies::BLOCKS }
+    }
+
+    /// The axes that the function never looks at, though it counts on one thread alone making a store.
+    pub fn idle_axes(&self) -> Varies {
+        let func = self.threads.func;
+        let is_public = |&inst: &Inst| {
+            matches!(func[inst].op, Op::Store(_))
+                && !self.threads.may_be_private(func[inst].args[0], &func[inst].writes)
+        };
+        let stores = func.walk().into_iter().filter(is_public).filter(|&store| self.has_one_author(store));
+        stores.map(|store| self.crowd(store)).collect::<Varies>() - self.threads.axes()
+    }
+
+    /// The axes along which an outcome of a test leaves one thread.
+    fn picked(&self, test: Value, truth: bool) -> Varies {
+        let func = self.threads.func;
+        match func.made_by(test) {
+            Some((&Op::Compare(how), &[a, _]))
+                if func.ty(a).is_int() && how.less == how.greater && how.equal == truth =>
+            {
+                self.threads.varies(test)
+            }
+            Some((Op::Int(IntOp::And, _) | Op::Select, args)) if truth => {
+                args[..2].iter().map(|&part| self.picked(part, truth)).collect()
+            }
+            _ => Varies::empty(),
+        }
     }
 
     /// Takes and gives the loads of shared memory since the last barrier.
@@ -141,22 +161,40 @@ impl<'a> Judge<'a> {
                 None => func.home(value).is_none_or(|home| home == Func::BODY),
             }
         }
-        let (func, own) = (self.threads.func, self.threads.element(load));
-        // No thread writes what all of them read, unless a barrier stands between.
-        let is_common = func.runs == Runs::Kernel
-            && !self.threads.varies(func[load].args[0]).intersects(Varies::THREADS | Varies::BLOCKS);
+        let func = self.threads.func;
         let may_change = |(id, other, inst): (FuncId, &Func, Inst)| {
-            let is_another = || {
-                id == Program::ROOT
-                    && own.as_ref().zip(self.threads.element(inst)).is_some_and(|(a, b)| a.base != b.base)
-            };
             other[inst].linear
                 && other[inst].writes.overlaps(&func[load].reads)
-                && !(is_common && is_another())
+                && !(id == Program::ROOT && self.can_pass(load, inst))
         };
         is_early(func, func[load].args[0], 8)
             && !self.threads.is_in_shared(load)
             && !program.insts().any(may_change)
+    }
+
+    /// Whether a load cannot find what a write left. No thread writes what all of them are reading.
+    fn can_pass(&self, load: Inst, write: Inst) -> bool {
+        let (threads, func) = (&self.threads, self.threads.func);
+        if func.runs != Runs::Kernel {
+            return false;
+        }
+        let varies = |inst: Inst| threads.varies(func[inst].args[0]);
+        let is_passed_over = |side: Region| {
+            func[side].owner.is_some_and(|owner| {
+                func[owner].op == Op::If && threads.control(owner).intersects(Varies::THREADS)
+            }) && !func.ancestors(func[write].parent).any(|other| other == side)
+        };
+        let is_common = || {
+            !varies(load).intersects(Varies::THREADS | Varies::BLOCKS)
+                && !func.ancestors(func[load].parent).any(is_passed_over)
+        };
+        let is_another =
+            || threads.element(load).zip(threads.element(write)).is_some_and(|(a, b)| a.base != b.base);
+        (threads.precedes(load, write) && threads.common_loops(load, write).is_empty())
+            || (is_another()
+                && is_common()
+                && varies(write).intersects(Varies::THREADS)
+                && !threads.may_wait_between(load, write))
     }
 
     pub fn alone(&self, load: Inst, claims: &mut Vec<Claim>) -> Option<Alone> {
@@ -165,7 +203,7 @@ impl<'a> Judge<'a> {
             && func.walk().into_iter().all(|inst| !matches!(func[inst].op, Op::Call { .. }));
         let own = threads.element(load).filter(|_| is_plain)?;
         let is_shared = threads.is_shared(own.base);
-        let mut verdict = self.is_injective(&own);
+        let mut verdict = self.share_no_index(&own, &own);
         for &other in
             self.loads.iter().filter(|&&other| other != load && func[other].reads.overlaps(&func[load].reads))
         {
@@ -214,9 +252,30 @@ impl<'a> Judge<'a> {
         })
     }
 
-    fn is_injective(&self, load: &Element) -> Alone {
-        let (step, index) = self.index(load, load);
-        let proves = |store: &Element| self.index(store, load).1 == index;
+    /// Whether two threads would race if they made these stores at one address.
+    fn would_race(&self, a: &Element, b: &Element) -> bool {
+        a.base == b.base && (a.inst == b.inst || !self.threads.may_wait_between(a.inst, b.inst))
+    }
+
+    /// When two loads whose indices are spelt alike have the same index in the same thread only.
+    fn share_no_index(&self, a: &Element, b: &Element) -> Alone {
+        let proofs = |load| {
+            let index = self.index(load, load).1;
+            self.witnesses(load).filter(move |store| self.index(store, load).1 == index)
+        };
+        let clash = |first: &Element| {
+            proofs(b).any(|second| self.would_race(first, second) && first.beyond(second) == Some(0))
+        };
+        match () {
+            _ if [a, b].iter().any(|load| (1..load.size).contains(&self.index(load, load).0)) => Alone::Never,
+            _ if proofs(a).any(clash) => Alone::Always,
+            _ => self.is_numbered(a).max(self.is_numbered(b)),
+        }
+    }
+
+    /// When the index of a load is the thread's number, perhaps in a loop that strides over all threads.
+    fn is_numbered(&self, load: &Element) -> Alone {
+        let index = self.index(load, load).1;
         let [thread, block, threads, blocks] =
             [Id::Thread, Id::Block, Id::Threads, Id::Blocks].map(|id| self.threads.id(id));
         let strides = |first: Polynomial, stride: Polynomial| {
@@ -228,8 +287,6 @@ impl<'a> Judge<'a> {
                 || self.threads.func.loops_around(self.threads.func[load.inst].parent).any(is_index)
         };
         match () {
-            _ if (1..load.size).contains(&step) => Alone::Never,
-            _ if self.witnesses(load).any(proves) => Alone::Always,
             _ if self.threads.is_shared(load.base) && strides(thread.clone(), threads.clone()) => {
                 Alone::InRows
             }
@@ -244,12 +301,13 @@ impl<'a> Judge<'a> {
             |load: &Element, store: &Element| load.size == store.size && load.beyond(store) == Some(0);
         let stored_alike = || {
             let mut firsts = self.witnesses(a).filter(|store| is_like(a, store));
-            firsts
-                .any(|first| self.witnesses(b).any(|second| is_like(b, second) && second.base == first.base))
+            firsts.any(|first| {
+                self.witnesses(b).any(|second| is_like(b, second) && self.would_race(first, second))
+            })
         };
         match a.beyond(b) {
             Some(apart) if within_one_step(apart, [a.size, b.size], self.index(a, a).0) => {
-                self.is_injective(a).max(self.is_injective(b))
+                self.share_no_index(a, b)
             }
             _ if !self.threads.is_shared(a.base) && stored_alike() => Alone::Always,
             _ => Alone::Never,

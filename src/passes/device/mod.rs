@@ -3,6 +3,7 @@
 //! A kernel's derivative runs both sweeps in one launch. What the reverse sweep needs stays in
 //! registers, or is computed again from snapshots in the thread's local memory.
 
+mod absent;
 mod barriers;
 mod contract;
 mod halvings;
@@ -34,6 +35,7 @@ pub fn prepare(program: &mut Program) {
             halvings::count(&mut program.funcs[id]);
         }
         if program.funcs[id].runs == Runs::Kernel {
+            absent::leave_out(program, id);
             lockstep::spell_out(program, id);
         }
     }

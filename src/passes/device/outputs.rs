@@ -23,13 +23,9 @@ pub struct Unread {
 
 /// Whether an instruction writes primal memory that outlasts the kernel.
 pub fn is_output(threads: &Threads, (id, inst): Site, data: &InstData) -> bool {
-    let is_shared = || {
-        let bases = threads.bases(threads.func[inst].args[0]);
-        bases.is_some_and(|bases| bases.into_iter().all(|base| threads.is_shared(base)))
-    };
     overwritten(data).is_some_and(|place| {
         !threads.is_private(place) && place.classes().any(|class| class == primal_class(class))
-    }) && !(id == Program::ROOT && !data.args.is_empty() && is_shared())
+    }) && !(id == Program::ROOT && !data.args.is_empty() && threads.is_in_shared(inst))
 }
 
 pub fn unread(linear: &Program) -> Unread {
@@ -131,6 +127,10 @@ fn misses_in_one_array(threads: &Threads, read: &Element, write: &Element, loops
         .distance
         .unknowns()
         .all(|unknown| !threads.varies(threads.meaning(unknown)).contains(Varies::ITERATIONS));
+    // Past a barrier it may find what another thread wrote.
+    if threads.may_wait_between(read.inst, write.inst) {
+        return !share_bytes && within_one_step(apart, [read.size, write.size], step);
+    }
     let in_other_iterations = loops.len() == 1 && loops.iter().all(moves) || loops.is_empty() && is_steady;
     in_other_iterations && (!share_bytes || threads.precedes(read.inst, write.inst))
 }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::judge::{Alone, Judge, is_public_tangent};
 use super::overlap::Claim;
-use crate::analysis::threads::Element;
+use crate::analysis::threads::{Element, Varies};
 use crate::ir::*;
 
 /// How many sums may wait in registers until the end of a thread.
@@ -44,6 +44,8 @@ pub fn settle(program: &mut Program, crowded: Option<Value>) -> Vec<Claim> {
     };
     let doubtful: Vec<_> = judge.threads.func.walk().into_iter().filter(is_doubtful).collect();
 
+    let idle = if judge.threads.func.runs == Runs::Kernel { judge.idle_axes() } else { Varies::empty() };
+
     doubtful.into_iter().for_each(|store| mark(&mut program.funcs[Program::ROOT], store, Rivals::Any));
     elsewhere.into_iter().for_each(|(id, load)| mark(&mut program.funcs[id], load, Rivals::Warp));
     let mut b = Builder::new(&mut program.funcs[Program::ROOT]);
@@ -51,6 +53,7 @@ pub fn settle(program: &mut Program, crowded: Option<Value>) -> Vec<Claim> {
         choose(&mut b, load, alone, rivals, crowded);
     }
     hoist(&mut b, fixed);
+    forbid_twins(&mut b, idle);
     claims
 }
 
@@ -58,6 +61,23 @@ fn mark(func: &mut Func, inst: Inst, rivals: Rivals) {
     if let Op::Load(access) | Op::Store(access) = &mut func[inst].op {
         access.rivals = rivals;
     }
+}
+
+/// Stops a launch that has several threads along any of these axes, since they would all do the same.
+fn forbid_twins(b: &mut Builder, idle: Varies) {
+    let (insts, one, mut tests) = (b.reopen(Func::BODY), b.int(Type::I32, 1), Vec::new());
+    for (id, count) in [(Id::Thread, Id::Threads), (Id::Block, Id::Blocks)] {
+        for axis in (0..3).filter(|&axis| idle.contains(Varies::along(id, axis))) {
+            let size = b.value(Op::Gpu(Gpu::Id(count, axis)), &[], Type::I32);
+            tests.push(b.compare(Predicate::EQ, size, one));
+        }
+    }
+    if !tests.is_empty() {
+        let is_single = b.all(tests);
+        let has_twins = b.not(is_single);
+        b.when(has_twins, |b| _ = b.inst(Op::Stop(Fault::IdleAxis), &[], &[]));
+    }
+    b.keep_all(insts);
 }
 
 /// Where only run time can tell, the load gets a plain copy.

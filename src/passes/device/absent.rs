@@ -1,0 +1,50 @@
+//! Takes the lanes that have gone another way out of the masks of warp operations.
+//!
+//! A mask may name threads that have returned. In a derivative those are still there, for the reverse sweep.
+
+use crate::analysis::threads::{Threads, Varies};
+use crate::ir::*;
+
+fn has_mask(func: &Func, inst: Inst) -> bool {
+    let data = &func[inst];
+    // A barrier that counts is a vote too, and starts with its number.
+    matches!(
+        data.op,
+        Op::Gpu(Gpu::Shuffle(_) | Gpu::Wait(Wait::Warp)) | Op::Opaque { effect: Effect::Vote, .. }
+    ) && data.args.first().is_some_and(|&mask| func.ty(mask) == Type::I32 && !func.is_zero(mask))
+}
+
+pub fn leave_out(program: &mut Program, kernel: FuncId) {
+    let func = &program.funcs[kernel];
+    if !func.walk().into_iter().any(|inst| has_mask(func, inst)) {
+        return;
+    }
+    let alone = program.rooted_at(func.clone());
+    region(&mut Builder::new(&mut program.funcs[kernel]), &Threads::new(&alone), Func::BODY, None, true);
+}
+
+/// The lanes in `present` are all there are. With `are_together`, each of them runs the region.
+fn region(b: &mut Builder, threads: &Threads, body: Region, present: Option<Value>, are_together: bool) {
+    let (outer, source) = (b.region, threads.func);
+    for inst in b.reopen(body) {
+        b.loc = b[inst].loc;
+        if let Some(present) = present.filter(|_| has_mask(source, inst)) {
+            b[inst].args[0] = b.wrapping(IntOp::And, b[inst].args[0], present);
+        }
+        let holds_mask =
+            |&side: &Region| source.walk_region(side).into_iter().any(|inner| has_mask(source, inner));
+        let sides = Vec::from_iter(source[inst].regions.iter().copied().filter(holds_mask));
+        let parts = !sides.is_empty() && threads.control(inst).intersects(Varies::THREADS);
+        match sides[..] {
+            [side] if parts && are_together && b[inst].op == Op::If => {
+                let (all, test) = (b.int(Type::I32, -1), b[inst].args[0]);
+                let test = if side == b[inst].regions[0] { test } else { b.not(test) };
+                let entering = b.value(Op::Gpu(Gpu::Ballot), &[present.unwrap_or(all), test], Type::I32);
+                region(b, threads, side, Some(entering), true);
+            }
+            _ => sides.iter().for_each(|&side| region(b, threads, side, present, are_together && !parts)),
+        }
+        b.keep(inst);
+    }
+    b.region = outer;
+}
