@@ -85,10 +85,12 @@ DRAWS(curandGenerate, unsigned, (), ())
 DRAWS(curandGenerateUniform, float, (), ())
 DRAWS(curandGenerateUniformDouble, double, (), ())
 
-// The numbers would depend on these parameters, so a request in which they are active is refused.
-void llgrad_cuda_constant(double parameter);
-#define DRAWS_AROUND(name, T) \
-  DRAWS(name, T, (, T mean, T spread), (, mean, spread), llgrad_cuda_constant(mean), llgrad_cuda_constant(spread))
+// The numbers depend on these parameters, by a function with no derivative. It gives zero, so no copy is made.
+double llgrad_cuda_constant(double parameter);
+#define DRAWS_AROUND(name, T)                                               \
+  DRAWS(name, T, (, T mean, T spread), (, mean, spread),                    \
+        T cause = llgrad_cuda_constant(mean) + llgrad_cuda_constant(spread); \
+        if (cause) llgrad_cuda_copy(to, &cause, sizeof cause))
 
 DRAWS_AROUND(curandGenerateNormal, float)
 DRAWS_AROUND(curandGenerateNormalDouble, double)

@@ -116,9 +116,10 @@ impl<'a> Threads<'a> {
             }
             Op::Load(_) if !data.reads.is_empty() && !written.touches(&data.reads) => all(of(&data.args)),
             // No thread is writing there, so all of the block find the same.
-            Op::Load(access) if !access.is_pinned() && !self.may_be_private(data.args[0], &data.reads) => {
+            Op::Load(access) if !access.is_pinned() && self.is_public(data) => {
                 all(of(&data.args) | Varies::BLOCKS | Varies::ITERATIONS)
             }
+            _ if is_vote_of_block(func, data) => all(Varies::BLOCKS | Varies::ITERATIONS),
             ref op if op.is_pure() && !data.args.is_empty() => all(of(&data.args)),
             _ => all(Varies::all()),
         };
@@ -142,9 +143,13 @@ impl<'a> Threads<'a> {
         place.classes().all(|class| self.private.contains(primal_class(class)))
     }
 
-    pub fn may_be_private(&self, address: Value, place: &Place) -> bool {
+    pub fn may_be_private(&self, place: &Place) -> bool {
         place.classes().any(|class| self.private.contains(primal_class(class)))
-            || self.bases(address).is_none()
+    }
+
+    /// Whether a load is known to be from memory that other threads reach.
+    pub fn is_public(&self, load: &InstData) -> bool {
+        !self.may_be_private(&load.reads) && self.bases(load.args[0]).is_some()
     }
 
     /// Whether an instruction stands before another.
@@ -160,9 +165,22 @@ impl<'a> Threads<'a> {
 
     /// Whether threads may wait for one another between two instructions.
     pub fn may_wait_between(&self, a: Inst, b: Inst) -> bool {
-        self.waits.iter().any(|&wait| {
-            self.precedes(a, wait) != self.precedes(b, wait)
-                || [a, b].into_iter().any(|inst| !self.common_loops(inst, wait).is_empty())
+        self.may_cross(a, b)
+            || self.waits.iter().any(|&wait| {
+                self.precedes(a, wait) != self.precedes(b, wait)
+                    || [a, b].into_iter().any(|inst| !self.common_loops(inst, wait).is_empty())
+            })
+    }
+
+    /// Whether two instructions are on opposite sides of a branch in which threads wait for one another.
+    pub fn may_cross(&self, a: Inst, b: Inst) -> bool {
+        let func = self.func;
+        let is_in = |inst: Inst, side: Region| func.ancestors(func[inst].parent).any(|region| region == side);
+        func.ancestors(func[a].parent).any(|own| {
+            let mut sides = func[own].owner.iter().flat_map(|&owner| &func[owner].regions);
+            sides.any(|&side| {
+                side != own && is_in(b, side) && self.waits.iter().any(|&wait| is_in(wait, side))
+            })
         })
     }
 
@@ -279,6 +297,22 @@ impl<'a> Threads<'a> {
             .filter(|known| known.terms().count() <= TERMS)
             .unwrap_or_else(|| Polynomial::unknown(value.index()))
     }
+}
+
+/// Whether an instruction is a barrier that counts. It starts with its number, where a warp's vote has a mask.
+pub fn is_vote_of_block(func: &Func, data: &InstData) -> bool {
+    matches!(data.op, Op::Opaque { effect: Effect::Vote, .. })
+        && data.args.first().is_some_and(|&arg| func.is_zero(arg))
+}
+
+/// Whether an instruction needs the lanes that its first argument names.
+pub fn has_mask(func: &Func, data: &InstData) -> bool {
+    let may = matches!(
+        data.op,
+        Op::Gpu(Gpu::Ballot | Gpu::Shuffle(_) | Gpu::Wait(Wait::Warp))
+            | Op::Opaque { effect: Effect::Vote, .. }
+    );
+    may && !data.args.is_empty() && !is_vote_of_block(func, data)
 }
 
 impl Element {

@@ -82,7 +82,10 @@ pub fn add_support(module: &Module) -> Result<(), String> {
         if let Some(real) = name.strip_prefix(REAL_PREFIX) {
             function.replace_uses(raw.declare(real, function.value_type()));
         } else if name == "llgrad_cuda_constant" {
-            function.users().for_each(Val::erase);
+            for call in function.users().collect::<Vec<_>>() {
+                call.replace_uses(call.ty().zero());
+                call.erase();
+            }
         } else if name.starts_with(Math::Graft.name()) {
             for call in function.users().collect::<Vec<_>>() {
                 call.replace_uses(call.operand(0));

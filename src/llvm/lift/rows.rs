@@ -84,11 +84,11 @@ impl Lifter<'_, '_, '_> {
                     callee.name()
                 )));
             }
-            Known::Constant if self.b.as_const(args[0]).is_some() => Values::new(),
+            Known::Constant if self.b.as_const(args[0]).is_some() => smallvec![self.b.zero_like(args[0])],
             Known::Constant => {
                 let what =
                     "the mean or the deviation of cuRAND's generator; draw standard numbers, and scale them";
-                self.opaque(call, Effect::Unknown, Some(Reason::Unsupported(what.into())))?
+                self.opaque(call, Effect::Pure, Some(Reason::Unsupported(what.into())))?
             }
             Known::SystemCall => {
                 let number = args.first().and_then(|&number| self.b.as_int(number));

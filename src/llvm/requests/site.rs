@@ -5,6 +5,7 @@ use std::iter::successors;
 use super::describe::{describe, hidden_result, passed, signature};
 use super::ffi;
 use super::trace::{Origin, calls_of, origins, receives_marker};
+use crate::llvm::cuda;
 use crate::llvm::raw::{Mod, Opcode, Slot, Val};
 use crate::refusal::Location;
 use crate::request::call::{Call, Certainty, Operand, Value};
@@ -76,6 +77,12 @@ impl Site {
     pub fn read(self) -> Result<Vec<Choice>, Malformed> {
         let (targets, call) = (self.targets()?, self.call()?);
         let choose = |target: Val| {
+            if cuda::twins(self.module).iter().any(|twins| twins.host == target) {
+                return Err(Malformed::new(
+                    "a request cannot launch a kernel, since it has no grid",
+                    "make the request on a function that launches it",
+                ));
+            }
             Ok(Choice { target, plan: Plan::new(&call, &target.name(), &signature(self.module, target)?)? })
         };
         targets.into_iter().map(choose).collect()

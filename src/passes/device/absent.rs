@@ -2,21 +2,12 @@
 //!
 //! A mask may name threads that have returned. In a derivative those are still there, for the reverse sweep.
 
-use crate::analysis::threads::{Threads, Varies};
+use crate::analysis::threads::{Threads, Varies, has_mask};
 use crate::ir::*;
-
-fn has_mask(func: &Func, inst: Inst) -> bool {
-    let data = &func[inst];
-    // A barrier that counts is a vote too, and starts with its number.
-    matches!(
-        data.op,
-        Op::Gpu(Gpu::Shuffle(_) | Gpu::Wait(Wait::Warp)) | Op::Opaque { effect: Effect::Vote, .. }
-    ) && data.args.first().is_some_and(|&mask| func.ty(mask) == Type::I32 && !func.is_zero(mask))
-}
 
 pub fn leave_out(program: &mut Program, kernel: FuncId) {
     let func = &program.funcs[kernel];
-    if !func.walk().into_iter().any(|inst| has_mask(func, inst)) {
+    if !func.walk().into_iter().any(|inst| has_mask(func, &func[inst])) {
         return;
     }
     let alone = program.rooted_at(func.clone());
@@ -28,11 +19,12 @@ fn region(b: &mut Builder, threads: &Threads, body: Region, present: Option<Valu
     let (outer, source) = (b.region, threads.func);
     for inst in b.reopen(body) {
         b.loc = b[inst].loc;
-        if let Some(present) = present.filter(|_| has_mask(source, inst)) {
+        if let Some(present) = present.filter(|_| has_mask(source, &source[inst])) {
             b[inst].args[0] = b.wrapping(IntOp::And, b[inst].args[0], present);
         }
-        let holds_mask =
-            |&side: &Region| source.walk_region(side).into_iter().any(|inner| has_mask(source, inner));
+        let holds_mask = |&side: &Region| {
+            source.walk_region(side).into_iter().any(|inner| has_mask(source, &source[inner]))
+        };
         let sides = Vec::from_iter(source[inst].regions.iter().copied().filter(holds_mask));
         let parts = !sides.is_empty() && threads.control(inst).intersects(Varies::THREADS);
         match sides[..] {

@@ -5,8 +5,9 @@
 
 use indexmap::IndexMap;
 
-use crate::analysis::threads::{Threads, Varies};
+use crate::analysis::threads::{Threads, Varies, is_vote_of_block};
 use crate::ir::*;
+use crate::refusal::{Reason, Refusal};
 
 fn is_of_block(op: &Op) -> bool {
     matches!(op, Op::Gpu(Gpu::Wait(Wait::Block | Wait::Stay | Wait::Meet)))
@@ -16,9 +17,16 @@ pub fn has_any(program: &Program) -> bool {
     program.insts().any(|(_, func, inst)| is_of_block(&func[inst].op))
 }
 
-pub fn mirror(program: &mut Program) {
+pub fn mirror(program: &mut Program) -> Result<(), Refusal> {
     let mut divergent = Vec::new();
     find_divergent(&Threads::new(program), Func::BODY, &mut divergent);
+    let root = &program.funcs[Program::ROOT];
+    let mut inside = divergent.iter().flat_map(|&inst| root.nest(inst)).map(|inst| &root[inst]);
+    if let Some(vote) = inside.find(|data| is_vote_of_block(root, data)) {
+        let what = "a barrier that votes, where some threads may have returned";
+        return Err(program.refuse(Reason::Unsupported(what.into()), Program::ROOT, vote.loc));
+    }
+    drop(inside);
     let mut b = Builder::new(&mut program.funcs[Program::ROOT]);
     if !divergent.is_empty() {
         let (insts, size) = (b.reopen(Func::BODY), b.index(4));
@@ -35,6 +43,7 @@ pub fn mirror(program: &mut Program) {
             }
         });
     }
+    Ok(())
 }
 
 /// The outermost branches and loops that hold barriers, and in which the threads of a block may part.

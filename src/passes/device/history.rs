@@ -220,7 +220,8 @@ pub fn announce(b: &mut Builder, (id, inst): Site, program: &Program, memory: &M
         }
         _ if data.linear || !overwritten(&data).is_some_and(|place| needed.touches(place)) => {}
         _ if transfers(&data) => _ = record(b, true),
-        Op::Opaque { effect: Effect::Write(mask), .. } => {
+        Op::Opaque { effect, .. } => {
+            let mask = if let Effect::Write(mask) = effect { mask } else { u64::MAX };
             let written = data
                 .args
                 .iter()

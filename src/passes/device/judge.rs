@@ -31,6 +31,8 @@ pub struct Judge<'a> {
     stores: Vec<Element>,
     /// The pairs of loads between which a thread may pass no barrier.
     unordered: FxHashSet<(Inst, Inst)>,
+    /// Those of them that it may make in different iterations.
+    staggered: FxHashSet<(Inst, Inst)>,
 }
 
 pub fn is_public_tangent(threads: &Threads, data: &InstData) -> bool {
@@ -42,7 +44,13 @@ impl<'a> Judge<'a> {
         let (threads, func) = (Threads::new(program), &program.funcs[Program::ROOT]);
         let loads =
             func.walk().into_iter().filter(|&inst| is_public_tangent(&threads, &func[inst])).collect();
-        let mut this = Self { threads, loads, stores: Vec::new(), unordered: FxHashSet::default() };
+        let mut this = Self {
+            threads,
+            loads,
+            stores: Vec::new(),
+            unordered: FxHashSet::default(),
+            staggered: FxHashSet::default(),
+        };
         let is_witness = |&inst: &Inst| {
             matches!(func[inst].op, Op::Store(access) if !access.is_pinned())
                 && !func[inst].linear
@@ -71,7 +79,7 @@ impl<'a> Judge<'a> {
 
         let picked = |side: Region| {
             let branch = &func[func[side].owner.filter(|&owner| func[owner].op == Op::If)?];
-            Some(self.picked(branch.args[0], branch.regions[0] == side))
+            Some(self.picked(branch.args[0], branch.regions[0] == side, threads.varies(func[store].args[0])))
         };
         let mut told: Varies = parts.iter().map(|&part| threads.varies(part)).collect();
         told.set(Varies::X, moves);
@@ -88,24 +96,30 @@ impl<'a> Judge<'a> {
     pub fn idle_axes(&self) -> Varies {
         let func = self.threads.func;
         let is_public = |&inst: &Inst| {
-            matches!(func[inst].op, Op::Store(_))
-                && !self.threads.may_be_private(func[inst].args[0], &func[inst].writes)
+            matches!(func[inst].op, Op::Store(_)) && !self.threads.may_be_private(&func[inst].writes)
         };
         let stores = func.walk().into_iter().filter(is_public).filter(|&store| self.has_one_author(store));
         stores.map(|store| self.crowd(store)).collect::<Varies>() - self.threads.axes()
     }
 
-    /// The axes along which an outcome of a test leaves one thread.
-    fn picked(&self, test: Value, truth: bool) -> Varies {
-        let func = self.threads.func;
+    /// The axes along which an outcome of a test leaves one thread. A test of a part of the thread's
+    /// number, such as its lane, counts only along the axes with which the `address` moves.
+    fn picked(&self, test: Value, truth: bool, address: Varies) -> Varies {
+        let (threads, func) = (&self.threads, self.threads.func);
         match func.made_by(test) {
-            Some((&Op::Compare(how), &[a, _]))
+            Some((&Op::Compare(how), &[a, b]))
                 if func.ty(a).is_int() && how.less == how.greater && how.equal == truth =>
             {
-                self.threads.varies(test)
+                let along = |part: Value| match func.made_by(part) {
+                    Some((Op::Gpu(Gpu::Id(..)), _)) => threads.varies(part),
+                    Some((Op::Int(..), _)) => threads.varies(part) & address,
+                    _ => Varies::empty(),
+                };
+                let difference = &threads.polynomial(a) - &threads.polynomial(b);
+                difference.unknowns().map(|unknown| along(threads.meaning(unknown))).collect()
             }
             Some((Op::Int(IntOp::And, _) | Op::Select, args)) if truth => {
-                args[..2].iter().map(|&part| self.picked(part, truth)).collect()
+                args[..2].iter().map(|&part| self.picked(part, truth, address)).collect()
             }
             _ => Varies::empty(),
         }
@@ -135,7 +149,11 @@ impl<'a> Judge<'a> {
                     merged(open, merged(once, again))
                 }
                 _ if is_public_tangent(&self.threads, data) && self.threads.is_in_shared(inst) => {
-                    self.unordered.extend(open.iter().flat_map(|&other| [(inst, other), (other, inst)]));
+                    let both = |&other: &Inst| [(inst, other), (other, inst)];
+                    self.unordered.extend(open.iter().flat_map(both));
+                    self.staggered.extend(
+                        open.iter().filter(|&&other| !self.threads.precedes(other, inst)).flat_map(both),
+                    );
                     merged(open, vec![inst])
                 }
                 _ => open,
@@ -147,7 +165,7 @@ impl<'a> Judge<'a> {
     pub fn rivals(&self, load: Inst) -> Rivals {
         let (func, data) = (self.threads.func, &self.threads.func[load]);
         let is_spread = self.threads.varies(data.args[0]).contains(Varies::X);
-        let is_known = func.runs == Runs::Kernel && !self.threads.may_be_private(data.args[0], &data.reads);
+        let is_known = func.runs == Runs::Kernel && self.threads.is_public(data);
         if is_spread && is_known { Rivals::Any } else { Rivals::Warp }
     }
 
@@ -305,7 +323,13 @@ impl<'a> Judge<'a> {
                 self.witnesses(b).any(|second| is_like(b, second) && self.would_race(first, second))
             })
         };
+        let moves = |unknown| self.threads.varies(self.threads.meaning(unknown)).contains(Varies::ITERATIONS);
+        let is_out_of_step = self.staggered.contains(&(a.inst, b.inst))
+            && [a, b].iter().any(|load| {
+                !self.unordered.contains(&(load.inst, load.inst)) && load.distance.unknowns().any(moves)
+            });
         match a.beyond(b) {
+            _ if is_out_of_step => Alone::Never,
             Some(apart) if within_one_step(apart, [a.size, b.size], self.index(a, a).0) => {
                 self.share_no_index(a, b)
             }

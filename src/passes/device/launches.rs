@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::history::{self, Footprint, tell};
 use super::replay::Replayer;
+use super::snapshots::Outputs;
 use super::{barriers, outputs, parts, rivals};
 use crate::analysis::places::{Memory, primal_class};
 use crate::analysis::threads::Threads;
@@ -105,8 +106,10 @@ fn needed(linear: &Program, kernels: &IndexMap<FuncId, Kernel>) -> Classes {
 impl Kernel {
     fn new(program: &mut Program, id: FuncId, memory: &Memory, options: &Options) -> Result<Self, Refusal> {
         let mut linear = program.rooted_at(program.funcs[id].clone());
-        let (footprint, mut replayer) =
-            (Footprint::new(&linear, program, id, memory), Replayer::new(&mut linear, options));
+        let (footprint, mut replayer) = (
+            Footprint::new(&linear, program, id, memory),
+            Replayer::new(&mut linear, options, Outputs::Restored),
+        );
         let mut primal = linear.clone();
         let mut reverse = None;
         if linear.insts().any(|(_, func, inst)| func[inst].linear) {
@@ -151,7 +154,7 @@ impl Reverse {
         unread: &outputs::Unread,
         replayer: &mut Replayer,
     ) -> Result<Self, Refusal> {
-        barriers::mirror(&mut linear);
+        barriers::mirror(&mut linear)?;
         let root = &mut linear.funcs[Program::ROOT];
         let crowded = root.add_param(Func::BODY, Type::BOOL, Role::Primal);
         let params: Vec<_> = root.params().iter().copied().filter(|&param| !root.is_linear(param)).collect();
@@ -167,16 +170,16 @@ impl Reverse {
         let (threads, mut reads) = (Threads::new(&needed), Classes::default());
         for (id, func, inst) in needed.insts().filter(|&(_, func, inst)| !func[inst].linear) {
             let data = &func[inst];
-            if matches!(data.op, Op::Opaque { effect: Effect::Write(_) | Effect::Unknown, .. })
-                && !data.results.is_empty()
+            if matches!(
+                data.op,
+                Op::Opaque { effect: Effect::Observe | Effect::Write(_) | Effect::Unknown, .. }
+            ) && !data.results.is_empty()
             {
-                let what = "a launch whose derivative depends on what an atomic update found";
+                let what = "a launch whose derivative depends on a clock, or on what an atomic update found";
                 return Err(needed.refuse(Reason::Unsupported(what.into()), id, data.loc));
             }
-            let is_shared = || {
-                id == Program::ROOT
-                    && threads.element(inst).is_some_and(|element| threads.is_shared(element.base))
-            };
+            let is_shared =
+                || id == Program::ROOT && matches!(data.op, Op::Load(_)) && threads.is_in_shared(inst);
             if !threads.is_private(&data.reads) && !is_shared() {
                 data.reads
                     .classes()

@@ -45,8 +45,8 @@ pub fn prepare(program: &mut Program) {
 pub fn reverse(mut linear: Program, options: &Options) -> Result<Program, Refusal> {
     linear.funcs.values_mut().for_each(accumulate::recognise);
     dead::remove(&mut linear);
-    let mut replayer = Replayer::new(&mut linear, options);
-    barriers::mirror(&mut linear);
+    let mut replayer = Replayer::new(&mut linear, options, snapshots::Outputs::Kept);
+    barriers::mirror(&mut linear)?;
     let unread = outputs::unread(&linear);
     let shadows = rivals::settle(&mut linear, None);
     overlap::check(&mut linear, &shadows, Fault::ShadowsOverlap);

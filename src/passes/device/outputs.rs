@@ -69,7 +69,8 @@ pub fn unread(linear: &Program) -> Unread {
         });
         if writes.len() == before {
             let has_effect = |(id, func, inst): (FuncId, &Func, Inst)| {
-                !func[inst].linear && is_output(&threads, (id, inst), &func[inst])
+                let observes = matches!(func[inst].op, Op::Opaque { effect: Effect::Observe, .. });
+                observes || (!func[inst].linear && is_output(&threads, (id, inst), &func[inst]))
             };
             let is_in_loop = |read: Inst| root.loops_around(root[read].parent).next().is_some();
             let hinders_loops = writes.iter().any(|&write| readers(write).any(is_in_loop));
@@ -86,7 +87,7 @@ pub fn unread(linear: &Program) -> Unread {
 /// Whether a read never finds what a write left, perhaps by a new claim.
 fn misses(threads: &Threads, read: Inst, write: Inst, claims: Option<&mut Vec<Claim>>) -> bool {
     let loops = threads.common_loops(read, write);
-    if loops.is_empty() && threads.precedes(read, write) {
+    if loops.is_empty() && threads.precedes(read, write) && !threads.may_cross(read, write) {
         return true;
     }
     let (Some(read), Some(write)) = (threads.element(read), threads.element(write)) else { return false };
@@ -98,7 +99,10 @@ fn misses(threads: &Threads, read: Inst, write: Inst, claims: Option<&mut Vec<Cl
         {
             true
         }
-        Some(claims) => (claims.push(Claim { sides: [read, write], may_be_one }), true).1,
+        Some(claims) => {
+            claims.push(Claim { sides: [read, write], may_be_one });
+            true
+        }
         None => false,
     }
 }

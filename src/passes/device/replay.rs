@@ -8,9 +8,10 @@
 //! A body is reversed as a function of its own, and so are the loops in it in their turn.
 
 use super::schedule::Schedule;
-use super::snapshots::{self, Cell, Slots, State};
+use super::snapshots::{self, Cell, Outputs, Slots, State};
 use super::{local_tape, parts};
 use crate::analysis::effects::{Summaries, overwritten};
+use crate::analysis::threads::{Threads, Varies, has_mask};
 use crate::ir::*;
 use crate::options::Options;
 use crate::passes::{Purpose, dead, transpose};
@@ -30,6 +31,7 @@ pub struct Replayer<'a> {
     options: &'a Options,
     /// The bytes of each thread, if the user has set a budget.
     budget: Option<u64>,
+    outputs: Outputs,
     blocks: Vec<Cell>,
     depth: u32,
     facts: Vec<(Location, String)>,
@@ -45,13 +47,13 @@ struct Replay {
 
 impl<'a> Replayer<'a> {
     /// Takes the calls that name a budget out of the program.
-    pub fn new(linear: &mut Program, options: &'a Options) -> Self {
+    pub fn new(linear: &mut Program, options: &'a Options, outputs: Outputs) -> Self {
         let named = linear.insts().filter(|&(_, func, inst)| func[inst].op == Op::Tape(Service::Budget));
         let named = named.filter_map(|(_, func, inst)| func.as_int(func[inst].args[0])).last();
         let budget = named.map(|bytes| bytes as u64).or(options.tape_budget).map(|bytes| bytes / RESIDENT);
         crate::passes::checkpoint::ignore_budgets(linear);
         let blocks = snapshots::blocks(&mut Builder::new(&mut linear.funcs[Program::ROOT]));
-        Self { options, budget, blocks, depth: 0, facts: Vec::new() }
+        Self { options, budget, outputs, blocks, depth: 0, facts: Vec::new() }
     }
 
     pub fn with_local_tape(&self, mut program: Program) -> Program {
@@ -84,7 +86,7 @@ impl<'a> Replayer<'a> {
         for &inst in &func[region].insts {
             if func[inst].op.is_loop() && !keeps_little(func, inst, plan) {
                 let at = before.location(func[inst].loc).clone();
-                match Replay::of(before, inst, &self.blocks) {
+                match Replay::of(before, inst, &self.blocks, self.outputs) {
                     Ok(replay) => {
                         let fact = self.rewrite(program, inst, replay);
                         self.facts.push((at, fact));
@@ -216,7 +218,7 @@ fn keeps_little(func: &Func, inst: Inst, plan: &Plan) -> bool {
 }
 
 impl Replay {
-    fn of(linear: &Program, inst: Inst, blocks: &[Cell]) -> Result<Self, Obstacle> {
+    fn of(linear: &Program, inst: Inst, blocks: &[Cell], outputs: Outputs) -> Result<Self, Obstacle> {
         let source = &linear.funcs[Program::ROOT];
         let tangents =
             Vec::from_iter(source[inst].results.iter().copied().filter(|&result| source.is_linear(result)));
@@ -231,8 +233,6 @@ impl Replay {
             Op::Opaque { effect, .. } => !matches!(effect, Effect::Pure | Effect::Step | Effect::Vote),
             Op::Load(access) | Op::Store(access) => access.ordering != 0,
             Op::Call { .. } | Op::Alloc(_) | Op::Free(_) => true,
-            // Lanes that leave the loop at different times would replay it out of step.
-            Op::Gpu(Gpu::Ballot) => func[body].yields.contains(&data.results[0]),
             _ => false,
         };
         inside().find(happens_once).map_or(Ok(()), |data| Err(Obstacle::UnknownEffects(data.loc)))?;
@@ -246,7 +246,16 @@ impl Replay {
                 later = after.clone();
             }
         });
-        let state = State::of(&needed, inst, blocks, &later)?;
+        let state = State::of(&needed, inst, blocks, &later, outputs)?;
+        // Lanes that leave the loop at different times would follow different schedules.
+        let has_state = func.carried(inst).iter().any(|one| !func.is_linear(one.param))
+            || !(state.blocks.is_empty() && state.stores.is_empty());
+        if has_state
+            && let Some(data) = inside().find(|data| has_mask(func, data))
+            && Threads::new(linear).control(inst).intersects(Varies::THREADS)
+        {
+            return Err(Obstacle::UnknownEffects(data.loc));
+        }
 
         let is_own = |place: &Place| {
             place.classes().all(|class| blocks.iter().any(|block| block.place.contains(class)))

@@ -39,7 +39,7 @@ pub fn settle(program: &mut Program, crowded: Option<Value>) -> Vec<Claim> {
             && matches!(data.op, Op::Store(_))
             && func.runs == Runs::Kernel
             && is_whole()
-            && !judge.threads.may_be_private(data.args[0], &data.writes)
+            && !judge.threads.may_be_private(&data.writes)
             && !judge.has_one_author(inst)
     };
     let doubtful: Vec<_> = judge.threads.func.walk().into_iter().filter(is_doubtful).collect();

@@ -37,6 +37,15 @@ pub enum Owned {
     Within(Inst, Value, u64),
 }
 
+/// What becomes of global memory that a replay overwrites.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outputs {
+    /// The host puts it back.
+    Restored,
+    /// The derivative must leave it as the function did.
+    Kept,
+}
+
 /// The memory that an iteration needs from the one before.
 pub struct State {
     pub blocks: Vec<Cell>,
@@ -45,7 +54,13 @@ pub struct State {
 
 impl State {
     /// `needed` holds the loop with only what its reverse needs, and `later` what is written after it.
-    pub fn of(needed: &Program, inst: Inst, blocks: &[Cell], later: &Classes) -> Result<Self, Obstacle> {
+    pub fn of(
+        needed: &Program,
+        inst: Inst,
+        blocks: &[Cell],
+        later: &Classes,
+        outputs: Outputs,
+    ) -> Result<Self, Obstacle> {
         let (threads, func) = (Threads::new(needed), &needed.funcs[Program::ROOT]);
         let body = func[inst].regions[0];
         let primal: Vec<_> =
@@ -109,7 +124,8 @@ impl State {
                     || apart(&threads, read, write)
                     || (threads.precedes(write, read) && threads.common_loops(read, write).len() == 1)
             };
-            if is_repeated && primal.iter().all(comes_first) {
+            let may_stay = outputs == Outputs::Restored || threads.is_in_shared(write);
+            if is_repeated && may_stay && primal.iter().all(comes_first) {
                 continue;
             }
             let is_one_cell = matches!(func[write].op, Op::Store(_) | Op::Accumulate(..))

@@ -46,10 +46,8 @@ const INTRINSICS: Table = &[
     (Known::Gpu(Gpu::Shuffle(Shuffle::Down)), "shfl.sync.down.*"),
     (Known::Gpu(Gpu::Shuffle(Shuffle::Xor)), "shfl.sync.bfly.*"),
     (Known::Gpu(Gpu::Shuffle(Shuffle::Index)), "shfl.sync.idx.*"),
-    (
-        FENCE,
-        "activemask nanosleep read.ptx.sreg.clock* read.ptx.sreg.globaltimer* membar.cta griddepcontrol.*",
-    ),
+    (FENCE, "activemask nanosleep membar.cta griddepcontrol.*"),
+    (Known::Other(Effect::Observe), "read.ptx.sreg.clock* read.ptx.sreg.globaltimer*"),
     (Known::Coordinates, "bar* membar.* fence.* cluster.* mbarrier.* cp.async.*"),
 ];
 
