@@ -95,6 +95,16 @@ void llgrad_defer(release_fn release, void *block, size_t size, size_t align) {
   llgrad_tape.now.deferred = entry;
 }
 
+static void disown(void *block, size_t size, size_t align) {}
+
+void llgrad_own(void *block) { llgrad_defer(disown, block, 0, 0); }
+
+_Bool llgrad_isown(const void *block) {
+  for (struct deferred *entry = llgrad_tape.now.deferred; entry; entry = entry->older)
+    if (entry->block == block && entry->release == disown) return 1;
+  return 0;
+}
+
 void *llgrad_scoped_alloc(size_t size) {
   struct scoped *block = malloc(sizeof *block + size);
   if (!block) llgrad_stop("out of memory for a shadow");

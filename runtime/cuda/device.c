@@ -17,10 +17,12 @@ int count_at_barrier(int barrier, bool vote) __asm__("llvm.nvvm.barrier.cta.red.
 // The launch gives twice the shared memory that the program asks for, and the shadow is the second half.
 INLINE char *llgrad_gpu_shared_shadow(char *start) { return start + dynamic_bytes() / 2; }
 
-INLINE void llgrad_gpu_clear(int *start, size_t bytes) {
+// Where some threads may have returned, and have, each of the others clears it all.
+INLINE void llgrad_gpu_clear(int *start, size_t bytes, int may_lack_threads) {
   unsigned words = ((bytes ? bytes : dynamic_bytes() / 2) + 3) / 4;
   unsigned threads = REGISTER(ntid_x) * REGISTER(ntid_y) * REGISTER(ntid_z);
   unsigned first = (REGISTER(tid_z) * REGISTER(ntid_y) + REGISTER(tid_y)) * REGISTER(ntid_x) + REGISTER(tid_x);
+  if (may_lack_threads && count_at_barrier(0, true) != threads) first = 0, threads = 1;
 #pragma nounroll
   for (unsigned word = first; word < words; word += threads) start[word] = 0;
 }
@@ -32,8 +34,10 @@ INLINE bool llgrad_gpu_stay(int *count) {
   return before && before != *count;
 }
 
-INLINE void llgrad_gpu_meet(int *count) {
-  while (count_at_barrier(0, false)) {}
+// Once no thread stays, the depths are called from the deepest up, and the first that answers goes on.
+INLINE void llgrad_gpu_meet(int *count, int depth, int deepest) {
+  for (int called = deepest + 1; called > depth;) called = count_at_barrier(0, false) ? deepest + 1 : called - 1;
+  if (depth) count_at_barrier(0, true);
   *count = 0;
 }
 

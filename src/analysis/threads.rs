@@ -172,16 +172,20 @@ impl<'a> Threads<'a> {
             })
     }
 
+    /// The side of a branch on which `b` is, if `a` is on the other.
+    pub fn opposite(&self, a: Inst, b: Inst) -> Option<Region> {
+        let func = self.func;
+        let faces = |side: Region, own: Region| side != own && func[side].owner == func[own].owner;
+        func.ancestors(func[b].parent)
+            .find(|&side| func.ancestors(func[a].parent).any(|own| faces(side, own)))
+    }
+
     /// Whether two instructions are on opposite sides of a branch in which threads wait for one another.
     pub fn may_cross(&self, a: Inst, b: Inst) -> bool {
-        let func = self.func;
-        let is_in = |inst: Inst, side: Region| func.ancestors(func[inst].parent).any(|region| region == side);
-        func.ancestors(func[a].parent).any(|own| {
-            let mut sides = func[own].owner.iter().flat_map(|&owner| &func[owner].regions);
-            sides.any(|&side| {
-                side != own && is_in(b, side) && self.waits.iter().any(|&wait| is_in(wait, side))
-            })
-        })
+        let holds = |side: Region, wait: Inst| {
+            self.func.ancestors(self.func[wait].parent).any(|region| region == side)
+        };
+        self.opposite(a, b).is_some_and(|side| self.waits.iter().any(|&wait| holds(side, wait)))
     }
 
     /// The axes of the grid along which the function tells threads apart.

@@ -50,7 +50,8 @@ pub enum Gpu {
     Unshuffle(Shuffle),
     /// `pointer -> value`: reads an adjoint and leaves zero, in one step.
     Take,
-    /// `pointer, bytes`: the threads of a block zero shared memory together. No bytes means the launch's.
+    /// `pointer, bytes, whether some may have returned`: the threads of a block zero shared memory together.
+    /// No bytes means the launch's.
     Clear,
     /// `steps, slots -> steps`: how far to go before the next snapshot.
     Advance,
@@ -78,7 +79,7 @@ pub enum Wait {
     Warp,
     /// `count`: as `Block`, in a branch that some threads skip. Those wait at a `Meet`.
     Stay,
-    /// `count`: keeps step with the threads that are at a `Stay`, until there are none.
+    /// `count, depth, deepest`: keeps step with the threads that are at a `Stay` or a deeper `Meet`, until there are none.
     Meet,
 }
 

@@ -7,6 +7,10 @@ pub enum Service {
     Enter,
     /// `mark`: releases all that the tape has gained since.
     Leave,
+    /// `pointer`: notes a shadow that the request has allocated, and that the caller may get.
+    Own,
+    /// `pointer -> bool`: whether it is one of those.
+    IsOwn,
     /// `budget`: starts a request that has checkpointed loops.
     Open,
     /// Starts an iteration of a fused loop that has some, with the budget of the request.

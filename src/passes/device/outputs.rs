@@ -87,7 +87,8 @@ pub fn unread(linear: &Program) -> Unread {
 /// Whether a read never finds what a write left, perhaps by a new claim.
 fn misses(threads: &Threads, read: Inst, write: Inst, claims: Option<&mut Vec<Claim>>) -> bool {
     let loops = threads.common_loops(read, write);
-    if loops.is_empty() && threads.precedes(read, write) && !threads.may_cross(read, write) {
+    let cannot_follow = threads.precedes(read, write) || threads.opposite(read, write).is_some();
+    if loops.is_empty() && cannot_follow && !threads.may_cross(read, write) {
         return true;
     }
     let (Some(read), Some(write)) = (threads.element(read), threads.element(write)) else { return false };

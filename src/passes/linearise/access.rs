@@ -12,6 +12,7 @@ use super::{Done, Lineariser};
 use crate::activity::{Planes, Shadow};
 use crate::analysis::cells::{Cell, Touch};
 use crate::analysis::places::Half;
+use crate::analysis::points_to::Pointer;
 use crate::ir::*;
 use crate::refusal::Reason;
 use crate::request::Mode;
@@ -142,8 +143,11 @@ impl Lineariser<'_, '_> {
             held.planes = (held.planes - Planes::FLOATS) | (held.planes & brought & Planes::FLOATS).or(first);
         }
         let floats = Held { planes: held.planes - Planes::LINK, ..held };
+        let is_new = |at: &Pointer| self.activity.memory.points_to.is_allocated(at.object);
         match self.is_unclear(held, space) {
             false => Ok(held),
+            // What the function has allocated holds no seeds, though the caller may get it.
+            true if touch.at.iter().all(is_new) => Ok(Held { public: false, open: false, ..held }),
             true if held.is_sealed() && !self.is_unclear(floats, space) => Ok(floats),
             true if (self.id == Program::ROOT && touch.at.len() == 1) || !self.activity.is_separated => {
                 Err(Reason::UnknownLayout)

@@ -22,8 +22,15 @@ pub struct Storages {
     /// The objects whose shadows come from the primal's allocator: those that the caller may free,
     /// and those that share a free with one.
     like_primal: SecondaryMap<Object, bool>,
+    /// The allocations that share a free with a buffer of the caller's, and whose shadows look alike.
+    noted: SecondaryMap<Object, bool>,
     /// The objects whose spare capacity is used.
     measured: SecondaryMap<Object, bool>,
+}
+
+fn is_on_device(program: &Program, origin: Origin) -> bool {
+    matches!(origin, Origin::Allocated(id, inst)
+        if matches!(program[(id, inst)].op, Op::Alloc(Storage::Heap { allocator, .. }) if allocator.on_device))
 }
 
 impl Storages {
@@ -33,14 +40,14 @@ impl Storages {
             globals: IndexMap::new(),
             sided: SecondaryMap::new(),
             like_primal: SecondaryMap::new(),
+            noted: SecondaryMap::new(),
             measured: SecondaryMap::new(),
         };
         let objects = &activity.memory.points_to.objects;
         for (object, data) in objects {
             this.sided[object] = activity.has_side_shadow(object);
-            let is_on_device = matches!(data.origin, Origin::Allocated(id, inst)
-                if matches!(program[(id, inst)].op, Op::Alloc(Storage::Heap { allocator, .. }) if allocator.on_device));
-            this.like_primal[object] = activity.shadows[object] == Shadow::Public || is_on_device;
+            this.like_primal[object] =
+                activity.shadows[object] == Shadow::Public || is_on_device(program, data.origin);
             if let (Origin::Global(symbol), Shadow::Private) = (data.origin, activity.shadows[object]) {
                 let name = format!("{}.shadow", program.symbols[symbol].name);
                 this.globals.insert(
@@ -71,6 +78,13 @@ impl Storages {
         while let Some(freed) = frees.iter().find(|freed| differ(&this, freed)) {
             freed.iter().for_each(|&object| this.like_primal[object] = true);
         }
+        for freed in
+            frees.iter().filter(|freed| freed.iter().any(|&object| activity.holds_callers_floats(object)))
+        {
+            freed
+                .iter()
+                .for_each(|&object| this.noted[object] = activity.memory.points_to.is_allocated(object));
+        }
         this
     }
 }
@@ -85,6 +99,12 @@ impl Lineariser<'_, '_> {
     pub(super) fn clear_global_shadows(&mut self) -> Done {
         for (&primal, &shadow) in &self.storages.globals {
             let SymbolData { name, kind } = &self.program.symbols[primal];
+            if matches!(kind, SymbolKind::Variable { size: 0, home: Home::Shared, .. })
+                && self.source.runs == Runs::Device
+            {
+                let what = "a device function that declares dynamic shared memory; pass that and its shadow as arguments";
+                return Err(Reason::Unsupported(what.into()));
+            }
             let &SymbolKind::Variable { size, home: home @ (Home::Host | Home::Device), .. } = kind else {
                 continue;
             };
@@ -151,6 +171,9 @@ impl Lineariser<'_, '_> {
             }
             (Storage::Heap { .. } | Storage::Scoped, Mode::Forward) => self.b.alloc(Storage::Scoped, bytes),
         };
+        if self.mode == Mode::Reverse && self.storages.noted[object] {
+            self.b.inst(Op::Tape(Service::Own), &[shadow], &[]);
+        }
         let anywhere = matches!(storage, Storage::Heap { allocator, .. } if allocator.on_device);
         self.clear_shadow(shadow, bytes, &data.writes, anywhere);
         for &layer in self.activity.layers.iter().filter(|_| is_planar) {
@@ -188,12 +211,19 @@ impl Lineariser<'_, '_> {
         mut visit: impl FnMut(&mut Self, Option<Shade>) -> Yields,
     ) -> Yields {
         let loses_adjoints = self.may_lose_adjoints(block);
+        let may_be_own =
+            self.activity.memory.objects_of(self.id, block).any(|object| self.storages.noted[object]);
         self.through_link(block, |this, link| {
             this.by_space(block, link, false, |this, shade| {
                 if let Some(Shade { at, space: Space::Plain }) = shade.filter(|_| loses_adjoints) {
                     let null = this.b.zero_like(at);
-                    let exists = this.b.compare(Predicate::NE, at, null);
-                    this.b.when(exists, |b| _ = b.inst(Op::Stop(Fault::BufferReplaced), &[], &[]));
+                    let mut tests = vec![this.b.compare(Predicate::NE, at, null)];
+                    if may_be_own {
+                        let is_own = this.b.value(Op::Tape(Service::IsOwn), &[at], Type::BOOL);
+                        tests.push(this.b.not(is_own));
+                    }
+                    let is_callers = this.b.all(tests);
+                    this.b.when(is_callers, |b| _ = b.inst(Op::Stop(Fault::BufferReplaced), &[], &[]));
                 }
                 visit(this, shade)
             })

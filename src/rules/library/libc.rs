@@ -85,7 +85,7 @@ const ROWS: Table = &[
     (OBSERVES, "__dynamic_cast __ubsan_handle_* llgrad_stop"),
     // To an outer derivative, the planar and side shadows of an inner one are a library's memory.
     (FETCHES, "llgrad_side llgrad_plane llgrad_planar_alloc"),
-    (OBSERVES, "llgrad_is_planar llgrad_planar_free"),
+    (OBSERVES, "llgrad_is_planar llgrad_planar_free llgrad_own llgrad_isown"),
     (Known::Budget, "llgrad_tape_budget"),
     (Known::Other(Effect::TapeScope), "llgrad_enter llgrad_leave"),
 ];
