@@ -114,6 +114,8 @@ pub enum Reason {
     NoBody { callee: String },
     #[error("cannot differentiate {0}")]
     Unsupported(String),
+    #[error("cannot differentiate {0}")]
+    OnGpu(GpuLimit),
     #[error("cannot differentiate integer arithmetic on the bits of an active float")]
     FloatBits,
     #[error("cannot follow this pointer, because its address was computed from integers")]
@@ -130,9 +132,55 @@ impl Reason {
                 "build the file that defines it with `llgrad cc` or `llgrad c++`, or pass it only constant data"
             }
             Self::Unsupported(_) => "keep active values away from it, or write it in plain code",
+            Self::OnGpu(limit) => limit.remedy(),
             Self::FloatBits => "use a function of the maths library, such as fabs, copysign, frexp or ldexp",
             Self::LostPointer => "keep it as a pointer, and add offsets to it",
             Self::UnknownLayout => "copy the fields one by one, each with its own type",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum GpuLimit {
+    #[error("an `atomicAdd` whose result is used")]
+    UsedAtomic,
+    #[error("an atomic update other than `atomicAdd`")]
+    OtherAtomic,
+    #[error("a kernel that orders its threads with {0}")]
+    Ordering(String),
+    #[error("a barrier that votes, where some threads may have returned")]
+    LateVote,
+    #[error("a kernel that keeps active values in memory from `malloc`")]
+    Malloc,
+    #[error("a launch whose derivative depends on a clock, or on what an atomic update found")]
+    Unrepeatable,
+    #[error("a launch that writes through a pointer which it finds in memory")]
+    FoundPointer,
+    #[error("a kernel that keeps active values in the variable `{0}`")]
+    Variable(String),
+    #[error("a device function with shared memory of its own, which is dynamic or has no barrier")]
+    OwnShared,
+    #[error("the mean or the deviation of cuRAND's generator")]
+    Distribution,
+    #[error("the derivative of code that launches kernels, or whose threads work together")]
+    Nested,
+}
+
+impl GpuLimit {
+    fn remedy(&self) -> &'static str {
+        match self {
+            Self::UsedAtomic | Self::OtherAtomic => {
+                "use a plain `atomicAdd`, or write partial results and combine them in a second kernel"
+            }
+            Self::Ordering(_) => "use `__syncthreads`, or a second kernel",
+            Self::LateVote => "keep all threads of the block until then",
+            Self::Malloc => "use a local array, or pass a workspace",
+            Self::Unrepeatable => "compute that before the request, and pass it as constant data",
+            Self::FoundPointer => "pass that pointer as an argument, or in a struct by value",
+            Self::Variable(_) => "make the request on the function that launches the kernel",
+            Self::OwnShared => "pass that memory and its shadow as arguments",
+            Self::Distribution => "draw standard numbers, and scale them",
+            Self::Nested => "nest requests in device code",
         }
     }
 }

@@ -5,7 +5,7 @@
 // Past the budget, snapshots are thinned out, and the operations between them are replayed by the binomial
 // rule. One that cannot be repeated is followed by a snapshot that stays.
 
-enum { NONE = -1, SMALL_UPLOAD = 64 << 10 };
+enum { NONE = -1, CONFIGURATION = 7, SMALL_UPLOAD = 64 << 10 };
 
 #define LIST(T) struct { T *at; size_t count; }
 #define PUSH(list, ...)                                                                    \
@@ -16,7 +16,7 @@ enum { NONE = -1, SMALL_UPLOAD = 64 << 10 };
 struct block {
   char *start;
   size_t bytes;
-  bool was_read, has_shadow, is_freed;
+  bool was_read, has_shadow, has_side_shadow, is_freed;
   // The snapshot that has it last, and its contents when the forward sweep ended.
   long saved_in;
   void *end;
@@ -46,7 +46,7 @@ static _Thread_local struct history {
   LIST(struct snapshot) snapshots;
   LIST(void *) freed;
   size_t budget, bytes, fewest_snapshots, most_snapshots, stride, listed_writes;
-  bool is_recording, must_pin, reads_any, reaches_host;
+  bool is_recording, must_pin, reads_any, reaches_host, has_side_shadows;
 } *history;
 
 static struct block *known_block(const void *pointer) {
@@ -126,10 +126,17 @@ static struct reach { struct block *blocks[2]; } reach_of(const char *pointer, s
   return (struct reach){{block, pointer != block->start && end - pointer <= ELEMENT ? block_of(end, 0) : NULL}};
 }
 
+static void note_read(struct block *block) {
+  if (block) block->was_read = true;
+}
+
+static void note_write(struct block *block) {
+  if (block) PUSH(history->writes, (struct write){block, block->was_read || history->reads_any});
+}
+
 void llgrad_cuda_reads(const void *pointer, size_t bytes) {
   struct reach reach = reach_of(pointer, bytes);
-  for (int k = 0; k < 2; k++)
-    if (reach.blocks[k]) reach.blocks[k]->was_read = true;
+  note_read(reach.blocks[0]), note_read(reach.blocks[1]);
 }
 
 void llgrad_cuda_readsany(void) { history->reads_any = true; }
@@ -138,13 +145,31 @@ void llgrad_cuda_writes(const void *pointer, size_t bytes) {
   struct reach reach = reach_of(pointer, bytes);
   if (!reach.blocks[0] && !reach.blocks[1] && (size_t)pointer + 1 > 1)
     llgrad_stop("a kernel writes through a pointer that is in no allocation of CUDA's; pass the start of one, and an offset");
-  for (int k = 0; k < 2; k++)
-    if (reach.blocks[k]) PUSH(history->writes, (struct write){reach.blocks[k], reach.blocks[k]->was_read || history->reads_any});
+  note_write(reach.blocks[0]), note_write(reach.blocks[1]);
 }
 
 void llgrad_cuda_shadows(const void *pointer) {
   struct block *block = block_of(pointer, 0);
   if (block) block->has_shadow = true;
+}
+
+static void stop_for_constant_memory(void) {
+  llgrad_stop("a kernel keeps active values in constant memory; give that memory a shadow");
+}
+
+// Pinned memory may serve the host as a staging area, as long as no kernel is given it.
+void llgrad_cuda_sided(const void *pointer) {
+  struct block *block = block_of(pointer, 0);
+  if (!block || block->has_side_shadow) return;
+  if (kind_of(pointer) != PINNED) stop_for_constant_memory();
+  block->has_side_shadow = history->has_side_shadows = true;
+}
+
+static void forbid_side_shadows(const struct launch *launch) {
+  for (size_t k = CONFIGURATION; history->has_side_shadows && k < launch->count; k++) {
+    struct block *block = known_block(*(void **)(launch->frame + k * launch->stride));
+    if (block && block->has_side_shadow) stop_for_constant_memory();
+  }
 }
 
 bool llgrad_cuda_together(const void *a, const void *b) { return a && block_of(a, 0) == block_of(b, 0); }
@@ -186,11 +211,11 @@ static void record_write(void *to, const void *from, int byte, size_t bytes) {
   struct operation *operation = &LAST(history->operations);
   operation->to = to, operation->from = from, operation->byte = byte, operation->bytes = bytes;
   if (bytes && from && block_of(to, 0)) {
-    if (kind_of(from) == DEVICE) llgrad_cuda_reads(from, 0);
+    if (kind_of(from) == DEVICE) note_read(block_of(from, 0));
     else if (bytes > SMALL_UPLOAD) history->must_pin = true;
     else copy(operation->upload = grown(NULL, bytes), from, bytes), operation->from = operation->upload;
   }
-  if (bytes) llgrad_cuda_writes(to, 0);
+  if (bytes) note_write(block_of(to, 0));
   end_record(history, operation);
 }
 

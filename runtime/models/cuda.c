@@ -62,6 +62,9 @@ status MODEL(cudaLaunchKernelExC)(const struct configuration *how, const void *k
 WAITS(cudaStreamSynchronize)
 WAITS(cudaStreamQuery)
 
+// The reverse sweep still needs the device.
+status MODEL(cudaDeviceReset)(void) { return cudaDeviceSynchronize(); }
+
 #define WAITS_FOR_EVENT(name)                                             \
   status REAL(name)(long event);                                          \
   status MODEL(name)(void *event) { return cudaDeviceSynchronize() ?: REAL(name)((long)event); }

@@ -63,7 +63,7 @@ pub struct Activity<'a> {
     /// Whether side shadows are planar and, in reverse mode, each layer is one kind of float.
     pub is_separated: bool,
     /// The objects that a GPU may touch. Their shadows are plain.
-    on_gpu: FxHashSet<Object>,
+    pub on_gpu: FxHashSet<Object>,
 }
 
 impl<'a> Activity<'a> {

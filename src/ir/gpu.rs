@@ -106,6 +106,8 @@ pub enum Host {
     Writes,
     /// `pointer`: adjoints lie there, which no snapshot may hold.
     Shadows,
+    /// `pointer`: the host is about to give that a side shadow, which no kernel could see.
+    Sided,
     /// `is repeatable -> position`: the next launch, copy or fill is part of the history.
     Record,
     /// `pointer`: comes before the host writes there.

@@ -7,7 +7,7 @@ use crate::ir::*;
 use crate::llvm::bridge::{base_name, is_assembly, lift_float_predicate};
 use crate::llvm::raw::{Slot, Val};
 use crate::llvm::{cuda, pseudo};
-use crate::refusal::{Reason, demangle};
+use crate::refusal::{GpuLimit, Reason, demangle};
 use crate::rules::library;
 
 impl Lifter<'_, '_, '_> {
@@ -29,6 +29,10 @@ impl Lifter<'_, '_, '_> {
     fn assembly(&mut self, call: Val) -> Lifted<Values> {
         let (args, results) = (self.all_leaves(call.arguments())?, self.types(call.ty())?);
         let (text, constraints) = call.callee().assembly();
+        let orders = |word: &str| ["bar", "barrier", "mbarrier", "membar", "fence"].contains(&word);
+        if self.b.runs != Runs::Host && text.split(|c: char| !c.is_alphanumeric()).any(orders) {
+            return Err(Reason::OnGpu(GpuLimit::Ordering("inline assembly".into())));
+        }
         match assembly::expand(&mut self.b, &text, &constraints, &args, &results) {
             Some(leaves) => Ok(leaves),
             None => self.opaque(call, Effect::Unknown, Some(Reason::Unsupported("inline assembly".into()))),

@@ -6,7 +6,7 @@ use super::instructions::{fast_math, tag};
 use super::{Lifted, Lifter};
 use crate::ir::*;
 use crate::llvm::raw::{Opcode, Slot, Val};
-use crate::refusal::Reason;
+use crate::refusal::{GpuLimit, Reason};
 use crate::rules::library::{self, Known, Scanned};
 
 impl Lifter<'_, '_, '_> {
@@ -79,16 +79,12 @@ impl Lifter<'_, '_, '_> {
             }
             Known::Gpu(operation) => self.gpu(call, operation, &args)?,
             Known::Coordinates => {
-                return Err(Reason::Unsupported(format!(
-                    "a kernel that orders its threads with `{}`",
-                    callee.name()
-                )));
+                return Err(Reason::OnGpu(GpuLimit::Ordering(format!("`{}`", callee.name()))));
             }
+            Known::AtomicAdd => self.add_on_device(call, false)?,
             Known::Constant if self.b.as_const(args[0]).is_some() => smallvec![self.b.zero_like(args[0])],
             Known::Constant => {
-                let what =
-                    "the mean or the deviation of cuRAND's generator; draw standard numbers, and scale them";
-                self.opaque(call, Effect::Pure, Some(Reason::Unsupported(what.into())))?
+                self.opaque(call, Effect::Pure, Some(Reason::OnGpu(GpuLimit::Distribution)))?
             }
             Known::SystemCall => {
                 let number = args.first().and_then(|&number| self.b.as_int(number));

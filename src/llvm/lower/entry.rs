@@ -9,7 +9,7 @@ use crate::llvm::bridge::Bridge;
 use crate::llvm::emit::Emitter;
 use crate::llvm::raw::{NO_NAME, Slot, Ty, Val};
 use crate::passes::{MARK_BYTES, Purpose};
-use crate::refusal::{Reason, Refusal};
+use crate::refusal::{GpuLimit, Reason, Refusal};
 use crate::request::Activity;
 
 /// The number of instructions beyond which a program counts as large.
@@ -48,9 +48,7 @@ pub fn lower(
             .insts()
             .any(|(_, func, inst)| matches!(func[inst].op, Op::Gpu(operation) if !operation.is_pure()))
     {
-        let reason = Reason::Unsupported(
-            "the derivative of code that launches kernels, or whose threads work together".into(),
-        );
+        let reason = Reason::OnGpu(GpuLimit::Nested);
         return Err(program.refuse(reason, Program::ROOT, Default::default()));
     }
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use crate::analysis::threads::{Threads, Varies, is_vote_of_block};
 use crate::ir::*;
-use crate::refusal::{Reason, Refusal};
+use crate::refusal::{GpuLimit, Reason, Refusal};
 
 fn is_of_block(op: &Op) -> bool {
     matches!(op, Op::Gpu(Gpu::Wait(Wait::Block | Wait::Stay | Wait::Meet)))
@@ -23,8 +23,7 @@ pub fn mirror(program: &mut Program) -> Result<(), Refusal> {
     let root = &program.funcs[Program::ROOT];
     let mut inside = divergent.iter().flat_map(|&(inst, _)| root.nest(inst)).map(|inst| &root[inst]);
     if let Some(vote) = inside.find(|data| is_vote_of_block(root, data)) {
-        let what = "a barrier that votes, where some threads may have returned";
-        return Err(program.refuse(Reason::Unsupported(what.into()), Program::ROOT, vote.loc));
+        return Err(program.refuse(Reason::OnGpu(GpuLimit::LateVote), Program::ROOT, vote.loc));
     }
     drop(inside);
     let mut b = Builder::new(&mut program.funcs[Program::ROOT]);

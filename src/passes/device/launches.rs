@@ -13,7 +13,7 @@ use crate::analysis::places::{Memory, primal_class};
 use crate::analysis::threads::Threads;
 use crate::ir::*;
 use crate::options::Options;
-use crate::refusal::{Reason, Refusal};
+use crate::refusal::{GpuLimit, Reason, Refusal};
 
 struct Kernel {
     primal: FuncId,
@@ -71,8 +71,7 @@ pub fn reverse_launches(program: &mut Program, memory: &Memory, options: &Option
             }
         });
         if let Some(site) = lost {
-            let what = "a launch that writes through a pointer which it finds in memory; pass that pointer as an argument";
-            return Err(linear.refuse(Reason::Unsupported(what.into()), site.0, linear[site].loc));
+            return Err(linear.refuse(Reason::OnGpu(GpuLimit::FoundPointer), site.0, linear[site].loc));
         }
         program.funcs[id] = func;
     }
@@ -175,8 +174,7 @@ impl Reverse {
                 Op::Opaque { effect: Effect::Observe | Effect::Write(_) | Effect::Unknown, .. }
             ) && !data.results.is_empty()
             {
-                let what = "a launch whose derivative depends on a clock, or on what an atomic update found";
-                return Err(needed.refuse(Reason::Unsupported(what.into()), id, data.loc));
+                return Err(needed.refuse(Reason::OnGpu(GpuLimit::Unrepeatable), id, data.loc));
             }
             let is_shared =
                 || id == Program::ROOT && matches!(data.op, Op::Load(_)) && threads.is_in_shared(inst);

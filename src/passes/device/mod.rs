@@ -25,7 +25,7 @@ use self::replay::Replayer;
 use super::{accumulate, dead};
 use crate::ir::*;
 use crate::options::Options;
-use crate::refusal::{Reason, Refusal};
+use crate::refusal::{GpuLimit, Reason, Refusal};
 
 /// Readies the functions that run on a GPU for being differentiated.
 pub fn prepare(program: &mut Program) {
@@ -84,19 +84,17 @@ fn in_turn(linear: &Program, reverse: Program, primal: Program) -> Program {
 
 /// Clears the shadows of shared memory first. A kernel ends by adding up the adjoints of its parameters.
 fn finish(program: &mut Program) -> Result<(), Refusal> {
-    let refuse = |what: &str, (id, inst): Site| {
-        program.refuse(Reason::Unsupported(what.into()), id, program[(id, inst)].loc)
-    };
+    let refuse = |limit, (id, inst): Site| program.refuse(Reason::OnGpu(limit), id, program[(id, inst)].loc);
     if let Some((id, _, inst)) =
         program.insts().find(|&(_, func, inst)| matches!(func[inst].op, Op::Free(Release::Deferred(_))))
     {
-        return Err(refuse("a kernel whose derivative needs memory from `malloc`", (id, inst)));
+        return Err(refuse(GpuLimit::Malloc, (id, inst)));
     }
     let (shadows, has_barriers) = (barriers::shared_shadows(program), barriers::has_any(program));
     if let Some((_, &(_, site))) =
         shadows.first().filter(|_| program.funcs[Program::ROOT].runs == Runs::Device && !has_barriers)
     {
-        return Err(refuse("a device function that has shared memory of its own, and no barrier", site));
+        return Err(refuse(GpuLimit::OwnShared, site));
     }
     let sums = Place::from_iter([program.new_class()]);
     program.visible.add(&sums);

@@ -197,7 +197,7 @@ impl Lineariser<'_, '_> {
                 let at = this.plane(shade, layer, start);
                 Ok(vec![this.b.load(at, shape.0, shape.1, loosened(access), &place)])
             };
-            let mut loaded = self.through(from, bytes, load)?[0];
+            let mut loaded = self.through(from, bytes, false, load)?[0];
             if layer.is_none() && ty.is_ptr() && self.activity.may_be_constant(self.id, value) {
                 loaded = self.as_address(loaded, value);
             }
@@ -237,7 +237,7 @@ impl Lineariser<'_, '_> {
             }
             Ok(Vec::new())
         };
-        self.through(data.args[0], bytes, write).map(drop)
+        self.through(data.args[0], bytes, true, write).map(drop)
     }
 
     fn store(&mut self, data: &InstData, touch: &Touch, to: Shade, access: Access, held: Held) -> Done {

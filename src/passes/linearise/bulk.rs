@@ -65,7 +65,8 @@ impl Lineariser<'_, '_> {
         let has_source = [Space::Plain, Space::Planar]
             .into_iter()
             .any(|from| self.runs(inst, touch, to.space, Some(from)).iter().any(carries));
-        if has_source { self.through(data.args[1], data.args[2], write) } else { write(self, None) }.map(drop)
+        if has_source { self.through(data.args[1], data.args[2], false, write) } else { write(self, None) }
+            .map(drop)
     }
 
     fn runs(&self, inst: Inst, touch: &Touch, to: Space, from: Option<Space>) -> Vec<Run> {

@@ -68,12 +68,23 @@ impl Lineariser<'_, '_> {
         &mut self,
         pointer: Value,
         bytes: Value,
+        writes: bool,
         mut visit: impl FnMut(&mut Self, Option<Shade>) -> Yields,
     ) -> Yields {
-        if !self.activity.memory.objects_of(self.id, pointer).any(|object| self.storages.sided[object]) {
+        let sided = || {
+            self.activity.memory.objects_of(self.id, pointer).filter(|&object| self.storages.sided[object])
+        };
+        // A GPU has no side shadows. A write that needs one stops the program, so a read never does.
+        let is_on_host = self.source.runs == Runs::Host;
+        if sided().next().is_none() || !(is_on_host || writes) {
             return self.through_link(pointer, |this, link| this.by_space(pointer, link, false, &mut visit));
         }
+        let may_reach_gpu =
+            is_on_host && writes && sided().any(|object| self.activity.on_gpu.contains(&object));
         let link_or_side = |this: &mut Self, link: Option<Value>| {
+            if link.is_none() && may_reach_gpu {
+                this.b.inst(Op::Gpu(Gpu::Host(Host::Sided)), &[pointer], &[]);
+            }
             Ok(vec![link.unwrap_or_else(|| this.b.value(Op::Side, &[pointer, bytes], Type::PTR))])
         };
         let at = self.through_link(pointer, link_or_side)?[0];

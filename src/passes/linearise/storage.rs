@@ -9,7 +9,7 @@ use crate::activity::{Activity, Shadow};
 use crate::analysis::places::Half;
 use crate::analysis::points_to::{Object, Origin};
 use crate::ir::*;
-use crate::refusal::{Reason, demangle};
+use crate::refusal::{GpuLimit, Reason, demangle};
 use crate::request::Mode;
 
 /// A larger array on the stack has its shadow elsewhere.
@@ -102,17 +102,13 @@ impl Lineariser<'_, '_> {
             if matches!(kind, SymbolKind::Variable { size: 0, home: Home::Shared, .. })
                 && self.source.runs == Runs::Device
             {
-                let what = "a device function that declares dynamic shared memory; pass that and its shadow as arguments";
-                return Err(Reason::Unsupported(what.into()));
+                return Err(Reason::OnGpu(GpuLimit::OwnShared));
             }
             let &SymbolKind::Variable { size, home: home @ (Home::Host | Home::Device), .. } = kind else {
                 continue;
             };
             if self.source.runs != Runs::Host {
-                let name = demangle(name);
-                return Err(Reason::Unsupported(format!(
-                    "a kernel that keeps active values in the variable `{name}`, unless the request is for the function that launches it"
-                )));
+                return Err(Reason::OnGpu(GpuLimit::Variable(demangle(name))));
             }
             let place =
                 self.activity.memory.whole(self.activity.memory.points_to.object(Origin::Global(primal)));
@@ -150,9 +146,7 @@ impl Lineariser<'_, '_> {
         let small = self.b.as_int(bytes).is_some_and(|bytes| bytes <= STACK_LIMIT)
             && self.source.loops_around(data.parent).next().is_none();
         if self.source.runs != Runs::Host && matches!(storage, Storage::Heap { .. }) {
-            return Err(Reason::Unsupported(
-                "a kernel that keeps active values in memory from `malloc`".into(),
-            ));
+            return Err(Reason::OnGpu(GpuLimit::Malloc));
         }
         let is_planar = self.activity.shadows[object] == Shadow::Planar;
         let shadow = match (storage, self.mode) {

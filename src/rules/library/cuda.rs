@@ -48,6 +48,7 @@ const INTRINSICS: Table = &[
     (Known::Gpu(Gpu::Shuffle(Shuffle::Index)), "shfl.sync.idx.*"),
     (FENCE, "activemask nanosleep membar.cta griddepcontrol.*"),
     (Known::Other(Effect::Observe), "read.ptx.sreg.clock* read.ptx.sreg.globaltimer*"),
+    (Known::AtomicAdd, "atomic.add.gen.f.*"),
     (Known::Coordinates, "bar* membar.* fence.* cluster.* mbarrier.* cp.async.*"),
 ];
 

@@ -41,7 +41,9 @@ pub enum Known {
     Gpu(Gpu),
     /// Orders the threads of a GPU in a way that has no reverse.
     Coordinates,
-    /// Does nothing, and must not be given a derivative.
+    /// `pointer, float`: an atomic addition on a GPU, in some scope.
+    AtomicAdd,
+    /// Gives zero, and has no derivative.
     Constant,
     /// Gives the address of `errno`, which any library call may change.
     Errno,

@@ -77,10 +77,30 @@ static double twice(const Vector &x) {
   return llgrad::gradient(stale_then_fresh, x)[0] * llgrad::gradient(stale_then_fresh, x)[1];
 }
 
+struct Workspace {
+  double x, *scratch;
+};
+
+// The buffer that is freed might be the caller's, but is the function's own.
+static void check_own_scratch() {
+  static volatile int count = 3;
+  auto cube = [](Workspace &work) {
+    if (!work.scratch) work.scratch = new double[count];
+    for (int i = 0; i < count; i++) work.scratch[i] = work.x * (i ? work.scratch[i - 1] : 1);
+    double result = work.scratch[count - 1];
+    delete[] work.scratch;
+    return result;
+  };
+  Workspace work{2, nullptr}, shadow{};
+  llgrad::reverse(cube, llgrad::duplicated(work, shadow));
+  CHECK(shadow.x, 12);
+}
+
 int main() {
   check_map();
   check_realloc();
   check_aliased_holders();
+  check_own_scratch();
   CHECK_HESSIAN(through_scratch, {1.1, 2.2, 0.3});
   CHECK_GRADIENT(twice, {1.1, 2.2, 0.3});
 }

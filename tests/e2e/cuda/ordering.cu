@@ -49,7 +49,7 @@ __global__ void phases(const double *x, double *y, int n) {
 
 __global__ void flag(const double *x, double *y, int) {
   int i = THREAD;
-  if (i % 2 == 0) y[i] = x[1] * x[i], y[1] = 1;
+  if (i % 2 == 0) y[i] = x[1] * x[i], y[1] = 1, atomicAdd_block(y + 3 + 2 * blockIdx.x, x[i]);
 }
 
 __global__ void returns_before_shuffle(const double *x, double *y, int n) {

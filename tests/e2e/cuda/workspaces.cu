@@ -69,6 +69,19 @@ template <double f(Domain *)> static double slope_at_one() {
   return weigh(shadow.x.data, 1) / 1.3;
 }
 
+static double *model, *observed, *misfits;
+
+__global__ void misfit(const double *u, const double *o, double *r) { r[THREAD] = sin(u[THREAD] - o[THREAD]); }
+
+static double in_variables(double *x, int) {
+  cudaMalloc(&model, sizeof(Point)), cudaMalloc(&misfits, sizeof(Point));
+  cudaMemcpy(model, x, sizeof(Point), cudaMemcpyHostToDevice);
+  misfit<<<1, SIZE>>>(model, observed, misfits);
+  double result = weigh(misfits);
+  cudaFree(model), cudaFree(misfits);
+  return result;
+}
+
 // Each iteration overwrites the caller's scratch, which must end as the last one left it.
 __host__ __device__ double with_scratch(double *x, int n) {
   double u = x[0], *scratch = x + 8;
@@ -113,5 +126,8 @@ int main() {
   CHECK_LOOPS(written_by_a_library, 3);
   CHECK(slope_at_one<with_own_scratch>(), 4);
   CHECK(slope_at_one<with_a_pool>(), 16);
+  Vector observations(start().data(), SIZE);
+  observed = observations.data;
+  CHECK_LOOPS(in_variables, 0);
   check_device_requests();
 }

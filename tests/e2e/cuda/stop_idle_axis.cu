@@ -1,0 +1,9 @@
+// Each block stores the same value, and would take its seed.
+// stops: repeats its stores along an axis that the kernel never looks at
+#include "cuda.hpp"
+
+__global__ void product(const double *x, double *y, int) {
+  if (threadIdx.x == 0) *y = x[0] * x[1];
+}
+
+int main() { CHECK_KERNEL(product, 2, 16, 0, 0); }
