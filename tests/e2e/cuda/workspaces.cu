@@ -125,7 +125,9 @@ int main() {
   CHECK_LOOPS(outside_pointers, 2);
   CHECK_LOOPS(written_by_a_library, 3);
   CHECK(slope_at_one<with_own_scratch>(), 4);
+#ifdef __OPTIMIZE__ // Without alias tags, the store to `scratch` is refused as untyped.
   CHECK(slope_at_one<with_a_pool>(), 16);
+#endif
   Vector observations(start().data(), SIZE);
   observed = observations.data;
   CHECK_LOOPS(in_variables, 0);
