@@ -63,6 +63,8 @@ struct checkpoints {
   struct step *last;
   // The tape before the step that is running or being reversed.
   struct mark mark;
+  // The newest deferred release, as the last replay left it.
+  struct deferred *replayed;
   // `ends` holds memory as the forward sweep left it.
   struct journal journal, ends;
   // The results of calls that a replay skips.
@@ -253,6 +255,8 @@ NOINLINE void llgrad_recall(void) {
     self->is_replaying = self->is_logging = true;
     llgrad_enter(&self->mark);
   }
+  // The reverse sweep has opened side shadows since the last replay, and those must stay.
+  if (llgrad_tape.now.deferred != self->replayed) llgrad_enter(&self->mark);
   llgrad_leave(&self->mark);
   go_back(self);
   while (at != step) {
@@ -263,4 +267,5 @@ NOINLINE void llgrad_recall(void) {
   }
   if (self->snapshot == step) self->snapshot = step->older, self->snapshots--, self->era++;
   replay(self, step, false);
+  self->replayed = llgrad_tape.now.deferred;
 }

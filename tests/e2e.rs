@@ -29,7 +29,8 @@ fn main() -> ExitCode {
             _ => continue,
         };
         // CUDA's headers take seconds to compile, and what is refused there does not depend on the level.
-        let is_limit = |prefix| source.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix));
+        let is_limit =
+            |prefix| source.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix));
         let is_once = source.starts_with(root.join("cuda")) && ["refuse_", "stop_"].into_iter().any(is_limit);
         for level in ["-O0", "-O2"].into_iter().skip(is_once.into()) {
             let name = format!("{} {level}", source.strip_prefix(&root).expect("it is inside").display());

@@ -146,6 +146,19 @@ static double weighs_a_sum(double *x, int n) {
   return sum * sin(y);
 }
 
+// The cache's side shadow is first used between the replays of the two loops.
+double cache[4];
+const double *factors = new double[2]{0.5, 0.25};
+
+static double around_a_cache(double *x, int n) {
+  double y = x[4] * factors[n % 2];
+  memmove(cache, x, (3 + n % 2) * sizeof *x);
+  for (int step = 0; step < n; step++) y += 1e-3 * sin(y);
+  for (int i = 0; i < 2 + n % 2; i++) y += y * cache[i];
+  for (int step = 0; step < n; step++) y += 1e-3 * cos(y);
+  return y;
+}
+
 int main() {
   CHECK_LOOPS(leaves_with_an_array, 0, 1, 5, 9);
   CHECK_LOOPS(weighs_a_sum, 0, 301);
@@ -161,6 +174,7 @@ int main() {
   CHECK_LOOPS(variable_lengths, 0, 1, 301);
   CHECK_LOOPS(one_after_another, 0, 1, 301);
   CHECK_LOOPS(within_a_sum, 0, 1, 301);
+  CHECK_LOOPS(around_a_cache, 1, 1001);
   in_globals(start().data(), 5);
   Point x = start(), gradient = {};
   llgrad_reverse(in_globals, LLGRAD_DUP(x.data(), gradient.data()), LLGRAD_CONST(1001));
