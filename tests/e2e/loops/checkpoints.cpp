@@ -151,8 +151,8 @@ double cache[4];
 const double *factors = new double[2]{0.5, 0.25};
 
 static double around_a_cache(double *x, int n) {
-  double y = x[4] * factors[n % 2];
-  memmove(cache, x, (3 + n % 2) * sizeof *x);
+  double y = n ? x[4] : x[4] * factors[1];
+  for (int i = 0; i < 2 + n % 2; i++) cache[i] = 2 * x[i];
   for (int step = 0; step < n; step++) y += 1e-3 * sin(y);
   for (int i = 0; i < 2 + n % 2; i++) y += y * cache[i];
   for (int step = 0; step < n; step++) y += 1e-3 * cos(y);
