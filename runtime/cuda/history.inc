@@ -5,7 +5,7 @@
 // Past the budget, snapshots are thinned out, and the operations between them are replayed by the binomial
 // rule. One that cannot be repeated is followed by a snapshot that stays.
 
-enum { NONE = -1, CONFIGURATION = 7, SMALL_UPLOAD = 64 << 10 };
+enum { NONE = -1, SMALL_UPLOAD = 64 << 10 };
 
 #define LIST(T) struct { T *at; size_t count; }
 #define PUSH(list, ...)                                                                    \
@@ -14,9 +14,10 @@ enum { NONE = -1, CONFIGURATION = 7, SMALL_UPLOAD = 64 << 10 };
 #define LAST(list) (list).at[(list).count - 1]
 
 struct block {
-  char *start;
+  // Constant memory gets a side shadow once it may receive active values.
+  char *start, *side;
   size_t bytes;
-  bool was_read, has_shadow, has_side_shadow, is_freed;
+  bool was_read, has_shadow, is_freed;
   // The snapshot that has it last, and its contents when the forward sweep ended.
   long saved_in;
   void *end;
@@ -46,7 +47,9 @@ static _Thread_local struct history {
   LIST(struct snapshot) snapshots;
   LIST(void *) freed;
   size_t budget, bytes, fewest_snapshots, most_snapshots, stride, listed_writes;
-  bool is_recording, must_pin, reads_any, reaches_host, has_side_shadows;
+  // The last page that turned out to be the host's own.
+  size_t pageable;
+  bool is_recording, must_pin, reads_any, reaches_host;
 } *history;
 
 static struct block *known_block(const void *pointer) {
@@ -69,7 +72,7 @@ static struct block *block_of(const void *pointer, size_t bytes) {
   }
   history->reaches_host |= kind != DEVICE;
   block = grown(NULL, sizeof *block);
-  *block = (struct block){start, bytes, .was_read = kind != DEVICE, .saved_in = NONE};
+  *block = (struct block){start, .bytes = bytes, .was_read = kind != DEVICE, .saved_in = NONE};
   return PUSH(history->blocks, block);
 }
 
@@ -153,23 +156,18 @@ void llgrad_cuda_shadows(const void *pointer) {
   if (block) block->has_shadow = true;
 }
 
-static void stop_for_constant_memory(void) {
-  llgrad_stop("a kernel keeps active values in constant memory; give that memory a shadow");
-}
-
-// Pinned memory may serve the host as a staging area, as long as no kernel is given it.
-void llgrad_cuda_sided(const void *pointer) {
-  struct block *block = block_of(pointer, 0);
-  if (!block || block->has_side_shadow) return;
-  if (kind_of(pointer) != PINNED) stop_for_constant_memory();
-  block->has_side_shadow = history->has_side_shadows = true;
-}
-
-static void forbid_side_shadows(const struct launch *launch) {
-  for (size_t k = CONFIGURATION; history->has_side_shadows && k < launch->count; k++) {
-    struct block *block = known_block(*(void **)(launch->frame + k * launch->stride));
-    if (block && block->has_side_shadow) stop_for_constant_memory();
+char *llgrad_cuda_side(char *pointer, int writes) {
+  size_t page = (size_t)pointer >> 12;
+  struct block *block = writes && page != history->pageable ? block_of(pointer, 0) : known_block(pointer);
+  if (!block && writes) history->pageable = page;
+  if (block && writes && !block->side) {
+    void **side = (void **)&block->side;
+    check(kind_of(pointer) == DEVICE ? cudaMalloc(side, block->bytes) : cudaMallocManaged(side, block->bytes, ATTACH_GLOBAL),
+          "cannot allocate a shadow on the device");
+    fill(block->side, 0, block->bytes);
+    PUSH(history->freed, block->side);
   }
+  return block && block->side ? block->side + (pointer - block->start) : pointer;
 }
 
 bool llgrad_cuda_together(const void *a, const void *b) { return a && block_of(a, 0) == block_of(b, 0); }

@@ -106,7 +106,6 @@ void *llgrad_cuda_address(const void *twin) {
 
 void llgrad_cuda_launch(const void *kernel, char *frame, const char *place, size_t count, size_t stride, size_t doubles_shared) {
   struct launch launch = {kernel, frame, place, count, stride, doubles_shared};
-  forbid_side_shadows(&launch);
   record_launch(&launch);
   start(&launch);
 }

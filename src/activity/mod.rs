@@ -153,6 +153,11 @@ impl<'a> Activity<'a> {
         }
     }
 
+    /// What an access finds or leaves in a cell, by its types and its uses.
+    pub fn accessed(&self, cell: Cell, site: (FuncId, Inst)) -> Planes {
+        self.public_planes(self.graph.cell(cell), site)
+    }
+
     fn public_planes(&self, cell: Node, (id, inst): (FuncId, Inst)) -> Planes {
         let (func, data) = (&self.program.funcs[id], &self.program.funcs[id][inst]);
         match data.op {
@@ -275,6 +280,16 @@ impl<'a> Activity<'a> {
             sources.extend(
                 addresses.filter(|&value| self.is_shadowed(id, value)).map(|value| self.node(id, value)),
             );
+        }
+        // A launch looks up the side shadows of its arguments.
+        for (id, func) in
+            self.program.funcs.iter().filter(|&(id, func)| id != Program::ROOT && func.runs == Runs::Kernel)
+        {
+            let is_sided = |&&param: &&Value| {
+                func.ty(param).is_ptr()
+                    && self.memory.objects_of(id, param).any(|object| self.shadows[object] == Shadow::Side)
+            };
+            sources.extend(func.params().iter().filter(is_sided).map(|&param| self.node(id, param)));
         }
         for (id, func, inst) in self.program.insts() {
             let data = &func[inst];

@@ -42,6 +42,8 @@ pub enum Gpu {
     Configure,
     /// Waits for other threads. It is its own reverse.
     Wait(Wait),
+    /// Ends the thread.
+    Quit,
     /// `mask, test -> mask`: those of the lanes for which it holds.
     Ballot,
     /// `mask, value, lane, clamp -> value`, as PTX's `shfl.sync`.
@@ -106,8 +108,9 @@ pub enum Host {
     Writes,
     /// `pointer`: adjoints lie there, which no snapshot may hold.
     Shadows,
-    /// `pointer`: the host is about to give that a side shadow, which no kernel could see.
-    Sided,
+    /// `pointer, writes -> pointer`: the side shadow of CUDA's memory, which the first write makes. With
+    /// none, the pointer itself.
+    Side,
     /// `is repeatable -> position`: the next launch, copy or fill is part of the history.
     Record,
     /// `pointer`: comes before the host writes there.
@@ -135,6 +138,6 @@ impl Gpu {
 
     /// Whether it is needed even if its results, and the memory that it declares, are not.
     pub fn acts(self) -> bool {
-        matches!(self, Self::Configure | Self::Wait(_) | Self::Clear | Self::Host(_))
+        matches!(self, Self::Configure | Self::Quit | Self::Wait(_) | Self::Clear | Self::Host(_))
     }
 }

@@ -104,6 +104,7 @@ impl Lowerer<'_, '_> {
                     this.on_device(&name, float.ty(), &[mode, args[0], float, args[2], args[3]])
                 })
             }
+            Gpu::Quit => self.nvvm("exit", void, args),
             Gpu::Ballot => self.nvvm("vote.ballot.sync", int, args),
             Gpu::Take => {
                 let ty = self.func.ty(data.results[0]);

@@ -5,6 +5,7 @@
 
 use indexmap::IndexMap;
 
+use super::barriers::shared_shadows;
 use super::judge::{Alone, Judge, is_public_tangent};
 use super::overlap::Claim;
 use crate::analysis::threads::{Element, Varies};
@@ -45,6 +46,7 @@ pub fn settle(program: &mut Program, crowded: Option<Value>) -> Vec<Claim> {
     let doubtful: Vec<_> = judge.threads.func.walk().into_iter().filter(is_doubtful).collect();
 
     let idle = if judge.threads.func.runs == Runs::Kernel { judge.idle_axes() } else { Varies::empty() };
+    let one_suffices = !does_more_than_store(program);
 
     doubtful.into_iter().for_each(|store| mark(&mut program.funcs[Program::ROOT], store, Rivals::Any));
     elsewhere.into_iter().for_each(|(id, load)| mark(&mut program.funcs[id], load, Rivals::Warp));
@@ -53,7 +55,7 @@ pub fn settle(program: &mut Program, crowded: Option<Value>) -> Vec<Claim> {
         choose(&mut b, load, alone, rivals, crowded);
     }
     hoist(&mut b, fixed);
-    forbid_twins(&mut b, idle);
+    part_twins(&mut b, idle, one_suffices);
     claims
 }
 
@@ -63,21 +65,34 @@ fn mark(func: &mut Func, inst: Inst, rivals: Rivals) {
     }
 }
 
-/// Stops a launch that has several threads along any of these axes, since they would all do the same.
-fn forbid_twins(b: &mut Builder, idle: Varies) {
-    let (insts, one, mut tests) = (b.reopen(Func::BODY), b.int(Type::I32, 1), Vec::new());
-    for (id, count) in [(Id::Thread, Id::Threads), (Id::Block, Id::Blocks)] {
+/// Threads that differ only along these axes do the same, and would each take the seeds. If they do nothing
+/// but store, the first one `suffices`. Otherwise the launch stops.
+fn part_twins(b: &mut Builder, idle: Varies, suffices: bool) {
+    let (insts, zero, mut tests) = (b.reopen(Func::BODY), b.int(Type::I32, 0), Vec::new());
+    for id in [Id::Thread, Id::Block] {
         for axis in (0..3).filter(|&axis| idle.contains(Varies::along(id, axis))) {
-            let size = b.value(Op::Gpu(Gpu::Id(count, axis)), &[], Type::I32);
-            tests.push(b.compare(Predicate::EQ, size, one));
+            let number = b.value(Op::Gpu(Gpu::Id(id, axis)), &[], Type::I32);
+            tests.push(b.compare(Predicate::EQ, number, zero));
         }
     }
     if !tests.is_empty() {
-        let is_single = b.all(tests);
-        let has_twins = b.not(is_single);
-        b.when(has_twins, |b| _ = b.inst(Op::Stop(Fault::IdleAxis), &[], &[]));
+        let is_first = b.all(tests);
+        let (is_twin, end) =
+            (b.not(is_first), if suffices { Op::Gpu(Gpu::Quit) } else { Op::Stop(Fault::IdleAxis) });
+        b.when(is_twin, |b| _ = b.inst(end, &[], &[]));
     }
     b.keep_all(insts);
+}
+
+/// Whether a thread shows itself by more than its stores to global memory.
+fn does_more_than_store(program: &Program) -> bool {
+    let does_more = |data: &InstData| match data.op {
+        Op::Gpu(operation) => !operation.is_pure() && operation != Gpu::Configure,
+        Op::Opaque { effect, .. } => !matches!(effect, Effect::Pure | Effect::Step),
+        Op::Accumulate(access, _) => access.rivals != Rivals::None,
+        _ => false,
+    };
+    program.insts().any(|(_, func, inst)| does_more(&func[inst])) || !shared_shadows(program).is_empty()
 }
 
 /// Where only run time can tell, the load gets a plain copy.

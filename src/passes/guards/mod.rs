@@ -84,7 +84,7 @@ impl Run {
                 | Op::While
                 | Op::Free(_)
                 | Op::Tape(_)
-                | Op::Gpu(Gpu::Wait(_) | Gpu::Take | Gpu::Fold(_) | Gpu::Host(_))
+                | Op::Gpu(Gpu::Quit | Gpu::Wait(_) | Gpu::Take | Gpu::Fold(_) | Gpu::Host(_))
                 | Op::Opaque { effect: Effect::TapeScope | Effect::Stack, .. }
         ) || data.args.iter().any(|&arg| self.gives(arg))
             || self.waiting.iter().any(meets)

@@ -63,7 +63,12 @@ impl Lineariser<'_, '_> {
         let one = |cell| {
             let public = space == Space::Plain && self.activity.shadow_of(cell) == Shadow::Public;
             let open = public && !self.activity.sealed.contains(&owner(cell));
-            Held { planes: self.activity.held(cell, self.id, inst), public, open }
+            let mut planes = self.activity.held(cell, self.id, inst);
+            // A GPU's side shadow has no room for each plane, so an access must choose as in the caller's.
+            if self.activity.shadow_of(cell) == Shadow::Side && space != self.side_space() {
+                planes &= self.activity.accessed(cell, (self.id, inst));
+            }
+            Held { planes, public, open }
         };
         cells
             .into_iter()

@@ -62,6 +62,8 @@ struct Lineariser<'a, 'f> {
     roundings: FxHashMap<Value, f64>,
     /// For the results of tricks on the bits of floats: their lanes, and what they were made from.
     mantissas: Layered<(Type, bits::Mantissas)>,
+    /// Whether the side shadows at hand may be a GPU's, which are always plain.
+    is_on_gpu: bool,
 }
 
 /// Gives the derivative, and the functions that it changed.
@@ -92,6 +94,7 @@ pub fn linearise(
             tangents,
             cut_up,
             as_bytes,
+            is_on_gpu: source.runs != Runs::Host,
             mantissas,
             made_floats: float_tricks::made_floats(source),
             roundings: float_tricks::roundings(source),
@@ -265,7 +268,13 @@ impl Lineariser<'_, '_> {
                 self.add_results(inst, &list(|one| one.result), &parts);
             }
             Op::Call { callee, .. } => {
-                let args = self.pass(&data.args, &self.parts(callee, self.program.funcs[callee].params()));
+                let parts = self.parts(callee, self.program.funcs[callee].params());
+                let mut args = self.pass(&data.args, &parts);
+                for (arg, &(position, part)) in args.iter_mut().zip(&parts) {
+                    if self.program.funcs[callee].runs == Runs::Kernel && part.layer().is_none() {
+                        *arg = self.link_for_kernel(data.args[position], *arg);
+                    }
+                }
                 self.b[inst].args.extend(args);
                 self.b.keep(inst);
                 self.add_results(inst, &data.results, &self.returned_parts(callee));

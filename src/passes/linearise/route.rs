@@ -33,8 +33,9 @@ impl Lineariser<'_, '_> {
             Shadow::Planar => Some(Space::Planar),
             Shadow::Side | Shadow::None => None,
         };
-        let side = if self.activity.is_separated { Space::Planar } else { Space::Plain };
-        by_link == Some(space) || (self.storages.sided[object] && side == space)
+        let is_on_gpu = self.is_on_gpu && self.activity.on_gpu.contains(&object);
+        let by_side = self.side_space() == space || (is_on_gpu && space == Space::Plain);
+        by_link == Some(space) || (self.storages.sided[object] && by_side)
     }
 
     /// The address of a layer's tangent, or else of the link, `start` bytes into a shadow.
@@ -74,21 +75,69 @@ impl Lineariser<'_, '_> {
         let sided = || {
             self.activity.memory.objects_of(self.id, pointer).filter(|&object| self.storages.sided[object])
         };
-        // A GPU has no side shadows. A write that needs one stops the program, so a read never does.
+        // A kernel gets its side shadows from the launch. A write that needs another stops, so no read does.
         let is_on_host = self.source.runs == Runs::Host;
         if sided().next().is_none() || !(is_on_host || writes) {
             return self.through_link(pointer, |this, link| this.by_space(pointer, link, false, &mut visit));
         }
-        let may_reach_gpu =
-            is_on_host && writes && sided().any(|object| self.activity.on_gpu.contains(&object));
+        if is_on_host && sided().any(|object| self.activity.on_gpu.contains(&object)) {
+            return self.through_link(pointer, |this, link| match link {
+                Some(_) => this.by_space(pointer, link, false, &mut visit),
+                None => this.through_either_side(pointer, bytes, writes, &mut visit),
+            });
+        }
         let link_or_side = |this: &mut Self, link: Option<Value>| {
-            if link.is_none() && may_reach_gpu {
-                this.b.inst(Op::Gpu(Gpu::Host(Host::Sided)), &[pointer], &[]);
-            }
             Ok(vec![link.unwrap_or_else(|| this.b.value(Op::Side, &[pointer, bytes], Type::PTR))])
         };
         let at = self.through_link(pointer, link_or_side)?[0];
         self.by_space(pointer, Some(at), true, visit)
+    }
+
+    /// Runs `visit` on the side shadow of constant memory, which is on the GPU if that memory is CUDA's.
+    fn through_either_side(
+        &mut self,
+        pointer: Value,
+        bytes: Value,
+        writes: bool,
+        mut visit: impl FnMut(&mut Self, Option<Shade>) -> Yields,
+    ) -> Yields {
+        let at = self.side_on_gpu(pointer, writes);
+        let is_on_gpu = self.b.compare(Predicate::NE, at, pointer);
+        self.branch(is_on_gpu, |this, is_on_gpu| {
+            let on_host = |this: &mut Self| Shade {
+                at: this.b.value(Op::Side, &[pointer, bytes], Type::PTR),
+                space: this.side_space(),
+            };
+            let shade = if is_on_gpu { Shade { at, space: Space::Plain } } else { on_host(this) };
+            let outer = this.is_on_gpu;
+            this.is_on_gpu |= is_on_gpu;
+            visit(this, Some(shade)).inspect(|_| this.is_on_gpu = outer)
+        })
+    }
+
+    fn side_on_gpu(&mut self, pointer: Value, writes: bool) -> Value {
+        let writes = self.b.bool(writes);
+        self.b.value(Op::Gpu(Gpu::Host(Host::Side)), &[pointer, writes], Type::PTR)
+    }
+
+    /// The link that a kernel gets with an argument, which for constant memory may lead to a side shadow.
+    pub(super) fn link_for_kernel(&mut self, pointer: Value, link: Value) -> Value {
+        let sided = Vec::from_iter(
+            self.activity.memory.objects_of(self.id, pointer).filter(|&object| self.storages.sided[object]),
+        );
+        if sided.is_empty() || !self.source.ty(pointer).is_ptr() {
+            return link;
+        }
+        let writes = sided.iter().any(|&object| self.storages.written_on_gpu[object]);
+        let is_constant = self.b.compare(Predicate::EQ, link, pointer);
+        let side = |this: &mut Self, is_constant| {
+            Ok(vec![if is_constant { this.side_on_gpu(pointer, writes) } else { link }])
+        };
+        self.branch(is_constant, side).expect("neither side fails")[0]
+    }
+
+    pub(super) fn side_space(&self) -> Space {
+        if self.activity.is_separated { Space::Planar } else { Space::Plain }
     }
 
     /// Runs `visit` on a pointer's shadow, which is at its link or, with `sided`, may be a side shadow.

@@ -19,6 +19,7 @@ const STACK_LIMIT: i64 = 16 << 10;
 pub struct Storages {
     pub globals: IndexMap<Symbol, Symbol>,
     pub sided: SecondaryMap<Object, bool>,
+    pub written_on_gpu: SecondaryMap<Object, bool>,
     /// The objects whose shadows come from the primal's allocator: those that the caller may free,
     /// and those that share a free with one.
     like_primal: SecondaryMap<Object, bool>,
@@ -39,6 +40,7 @@ impl Storages {
         let mut this = Self {
             globals: IndexMap::new(),
             sided: SecondaryMap::new(),
+            written_on_gpu: SecondaryMap::new(),
             like_primal: SecondaryMap::new(),
             noted: SecondaryMap::new(),
             measured: SecondaryMap::new(),
@@ -68,6 +70,14 @@ impl Storages {
                 Op::Free(_) => frees.push(Vec::from_iter(
                     shadowed().filter(|&object| activity.shadows[object] != Shadow::Planar),
                 )),
+                Op::Store(_) | Op::Accumulate(..) | Op::Copy { .. } | Op::Fill(_)
+                    if func.runs != Runs::Host =>
+                {
+                    activity
+                        .memory
+                        .objects_of(id, func[inst].args[0])
+                        .for_each(|object| this.written_on_gpu[object] = true)
+                }
                 Op::Capacity => shadowed().for_each(|object| this.measured[object] = true),
                 _ => {}
             }

@@ -52,6 +52,8 @@ __global__ void flag(const double *x, double *y, int) {
   if (i % 2 == 0) y[i] = x[1] * x[i], y[1] = 1, atomicAdd_block(y + 3 + 2 * blockIdx.x, x[i]);
 }
 
+__global__ void twins(const double *x, double *y, int) { y[threadIdx.x] = sin(x[threadIdx.x]); }
+
 __global__ void returns_before_shuffle(const double *x, double *y, int n) {
   __shared__ double s[32];
   int i = threadIdx.x;
@@ -130,6 +132,7 @@ int main() {
   CHECK_KERNEL(roles, 2, 24, 0, 0);
   CHECK_KERNEL(phases, 1, 24, 0, 5);
   CHECK_KERNEL(flag, 2, 24, 0, 0);
+  CHECK_KERNEL(twins, 3, 24, 0, 0);
   CHECK_KERNEL(returns_before_shuffle, 1, 32, 0, 16);
   CHECK_KERNEL(returns_in_turn, 1, SIZE, 0, 40, SIZE);
   CHECK_KERNEL(ragged_shuffles, 1, 32, 0, 1, 400);

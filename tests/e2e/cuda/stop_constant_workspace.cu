@@ -1,17 +1,20 @@
-// A kernel keeps active values in device memory that the request marks constant.
+// A kernel keeps active values in constant memory, through a pointer that it finds on the device.
 // stops: a kernel keeps active values in constant memory
 #include "cuda.hpp"
 
-__global__ void square(const double *x, double *y) { y[THREAD] = x[THREAD] * x[THREAD]; }
+__global__ void square(double x, double **work) { **work = x * x; }
+__global__ void fetch(double **work, double *y) { *y = **work; }
 
-void fourth_power(const double *x, double *work, double *y) {
-  square<<<1, 32>>>(x, work);
-  square<<<1, 32>>>(work, y);
+double squared(double x, double **work) {
+  OnDevice<double> y(1);
+  square<<<1, 1>>>(x, work);
+  fetch<<<1, 1>>>(work, y.data);
+  return weigh(y.data, 1);
 }
 
 int main() {
-  Point values = start();
-  OnDevice<double> x(values.data(), 32), dx(32), work(32), y(32), dy(values.data(), 32);
-  llgrad_reverse(fourth_power, LLGRAD_DUP(x.data, dx.data), LLGRAD_CONST(work.data), LLGRAD_DUP(y.data, dy.data));
-  printf("%g\n", weigh(dx.data, 32));
+  OnDevice<double> work(1);
+  OnDevice<double *> table(&work.data, 1);
+  double slope;
+  llgrad_reverse(squared, LLGRAD_ACTIVE(3.0, &slope), LLGRAD_CONST(table.data));
 }

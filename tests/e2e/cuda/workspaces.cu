@@ -82,6 +82,24 @@ static double in_variables(double *x, int) {
   return result;
 }
 
+// A solver that was built before the request, and is constant to it.
+struct Solver {
+  Vector u{SIZE}, next{SIZE};
+  double *staging;
+
+  double run(const double *x, int n) {
+    memcpy(staging, x, sizeof(Point));
+    cudaMemcpy(u.data, staging, sizeof(Point), cudaMemcpyHostToDevice);
+    for (int step = 0; step < n; step++) {
+      misfit<<<1, SIZE>>>(u.data, step ? observed : staging + 1, next.data);
+      std::swap(u.data, next.data);
+    }
+    return weigh(u.data);
+  }
+} *solver;
+
+static double in_constant_memory(double *x, int n) { return solver->run(x, n); }
+
 // Each iteration overwrites the caller's scratch, which must end as the last one left it.
 __host__ __device__ double with_scratch(double *x, int n) {
   double u = x[0], *scratch = x + 8;
@@ -131,5 +149,9 @@ int main() {
   Vector observations(start().data(), SIZE);
   observed = observations.data;
   CHECK_LOOPS(in_variables, 0);
+  Solver built;
+  cudaMallocHost(&built.staging, 2 * sizeof(Point));
+  built.staging[SIZE] = 0, solver = &built;
+  CHECK_LOOPS(in_constant_memory, 0, 1, 4);
   check_device_requests();
 }
