@@ -185,7 +185,7 @@ impl Graph {
             | Op::Alloc(_)
             | Op::Free(_)
             | Op::Capacity => {}
-            Op::Exit { .. } | Op::Stop(_) | Op::Tape(_) | Op::Gpu(_) => {}
+            Op::Exit { .. } | Op::Stop(_) | Op::Tape(_) | Op::Gpu(_) | Op::Prefetch => {}
             op => unreachable!("lifting makes no {op:?}"),
         }
     }

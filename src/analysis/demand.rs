@@ -38,7 +38,7 @@ pub fn acts(program: &Program, data: &InstData) -> bool {
         Op::Gpu(operation) if operation.acts() => true,
         Op::Call { callee, .. } => program.funcs[callee].is_step,
         Op::Tape(Service::Noting | Service::Replaying | Service::Pace) => false,
-        Op::Free(_) | Op::Stop(_) | Op::Exit { .. } | Op::Tape(_) => true,
+        Op::Prefetch | Op::Free(_) | Op::Stop(_) | Op::Exit { .. } | Op::Tape(_) => true,
         _ => overwritten(data).is_some_and(|place| program.visible.touches(place)),
     }
 }

@@ -71,6 +71,8 @@ pub enum Op {
     Alloc(Storage),
     /// `pointer -> bytes`: how much of a heap block can be used, which may be more than was asked for.
     Capacity,
+    /// `pointer`: asks the cache for those bytes, which need not exist.
+    Prefetch,
     /// `pointer`, then the deallocator's other arguments.
     Free(Release),
     /// Calls a function of the program. A region, if any, runs when the callee unwinds. `site` is
@@ -135,7 +137,7 @@ impl Op {
             | Alloc(_)
             | Free(_) => false,
             Gpu(operation) => operation.is_pure(),
-            Side | Undo(_) | Capacity | Pullback(_) | Tape(_) => false,
+            Side | Undo(_) | Capacity | Prefetch | Pullback(_) | Tape(_) => false,
             Call { .. } | If | For | While | Exit { .. } | Stop(_) => false,
         }
     }

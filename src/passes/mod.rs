@@ -14,6 +14,7 @@ mod lanes;
 mod linearise;
 pub mod loops;
 mod originals;
+mod prefetch;
 mod relax;
 mod reroll;
 mod reversal;
@@ -108,6 +109,7 @@ pub fn derive(
         }
         reroll::long_regions(&mut program);
         program.funcs.values_mut().for_each(guards::cheapen);
+        program.funcs.values_mut().filter(|func| func.runs == Runs::Host).for_each(prefetch::scatters);
         dead::remove(&mut program);
         after("tune", &program);
     }

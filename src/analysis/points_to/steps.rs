@@ -211,6 +211,7 @@ impl Solver<'_> {
             | Op::Fill(_)
             | Op::Free(_)
             | Op::Capacity
+            | Op::Prefetch
             | Op::Pullback(_)
             | Op::Gpu(_)
             | Op::Tape(_)

@@ -68,6 +68,11 @@ impl Lowerer<'_, '_> {
         self.annotate(self.emit.store(sum, to), access, &data.writes);
     }
 
+    pub(super) fn prefetch(&self, address: Val) -> Val {
+        let [read, nearest, data] = [0, 3, 1].map(|number| self.shared.module.int(32).const_int(number));
+        self.emit.intrinsic("prefetch", &[address.ty()], &[address, read, nearest, data])
+    }
+
     pub(super) fn alloc(&mut self, data: &InstData, storage: Storage, args: &[Val]) -> Val {
         let module = self.shared.module;
         match storage {

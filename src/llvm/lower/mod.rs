@@ -218,6 +218,7 @@ impl Lowerer<'_, '_> {
                 Op::Gpu(operation) => vec![self.gpu(data, *operation, &args)],
                 Op::Pullback(_) => unreachable!("transposing leaves none"),
                 Op::Undo(_) => Vec::new(),
+                Op::Prefetch => vec![self.prefetch(args[0])],
                 Op::Capacity => vec![self.emit.call_named("malloc_usable_size", self.ty(Type::I64), &args)],
                 Op::Int(..)
                 | Op::Compare(_)

@@ -1,6 +1,8 @@
 // Iterations that run side by side give the function's own bits, for every remainder of the count.
 #include "loops.hpp"
 
+#include <sys/mman.h>
+
 static double chains(double *x, int n) {
   double sum = 0;
   for (int i = 0; i < n; i++) {
@@ -80,7 +82,27 @@ static float powers(const float *x, int n) {
   return sum;
 }
 
+// A long list is read ahead, for the cache. This one ends where the addresses do.
+static const int *list_end;
+
+static double over_a_list(double *x, int n) {
+  const int *list = list_end - n;
+  double sum = 0;
+  for (int i = 0; i < n; i++) sum += 1e-5 * sqrt(1 + x[list[i]] * x[list[i] + 1]);
+  return sum;
+}
+
+static void check_long_list() {
+  const int count = 1 << 19, bytes = count * sizeof(int);
+  int *list = static_cast<int *>(mmap(nullptr, bytes + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  for (int i = 0; i < count; i++) list[i] = i * 7 % 47;
+  mprotect(list + count, 4096, PROT_NONE);
+  list_end = list + count;
+  CHECK_LOOPS(over_a_list, 0, 9, count - 3, count);
+}
+
 int main() {
+  check_long_list();
   for (int count = 0; count < 36; count++) {
     CHECK_LOOPS(chains, count);
     CHECK_LOOPS(unselected_nan, count);
