@@ -7,7 +7,7 @@ use crate::ir::*;
 
 /// These count the places that iterations reach. A loop that is not long finds its data in the cache.
 const AHEAD: u64 = 64;
-const LONG: u64 = 1 << 18;
+const LONG: u64 = 1 << 21;
 const MOST: usize = 32;
 
 pub fn scatters(func: &mut Func) {

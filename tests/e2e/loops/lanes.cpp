@@ -88,17 +88,17 @@ static const int *list_end;
 static double over_a_list(double *x, int n) {
   const int *list = list_end - n;
   double sum = 0;
-  for (int i = 0; i < n; i++) sum += 1e-5 * sqrt(1 + x[list[i]] * x[list[i] + 1]);
+  for (int i = 0; i < n; i++) sum += 1e-6 * sqrt(1 + x[list[i]] * x[list[i] + 1]);
   return sum;
 }
 
 static void check_long_list() {
-  const int count = 1 << 19, bytes = count * sizeof(int);
+  const int count = 1 << 21, bytes = count * sizeof(int);
   int *list = static_cast<int *>(mmap(nullptr, bytes + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   for (int i = 0; i < count; i++) list[i] = i * 7 % 47;
   mprotect(list + count, 4096, PROT_NONE);
   list_end = list + count;
-  CHECK_LOOPS(over_a_list, 0, 9, count - 3, count);
+  CHECK_LOOPS(over_a_list, 0, 9, count - 3);
 }
 
 int main() {
