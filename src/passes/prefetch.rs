@@ -11,30 +11,33 @@ const LONG: u64 = 1 << 21;
 const MOST: usize = 32;
 
 pub fn scatters(func: &mut Func) {
-    for inst in func.walk() {
-        if func[inst].op != Op::For || !func.is_innermost(inst) {
-            continue;
-        }
-        let (body, addresses) = (func[inst].regions[0], scattered(func, inst));
+    Builder::new(func).rewrite(Func::BODY, &mut |b, inst| {
+        let is_inner = b[inst].op == Op::For && b.is_innermost(inst);
+        let addresses = if is_inner { scattered(b, inst) } else { Vec::new() };
         if addresses.is_empty() {
-            continue;
+            return b.keep(inst);
         }
-        let mut b = Builder::new(func);
-        let (insts, trips) = (b.reopen(body), b.trips(inst));
-        let [ahead, long, zero] = [AHEAD, LONG, 0].map(|places| b.index(places / addresses.len() as u64));
-        let (later, is_long) =
-            (b.wrapping(IntOp::Add, b[body].params[0], ahead), b.compare(Predicate::GT, trips, long));
-        let end = b.select(is_long, trips, zero);
-        let comes = b.compare(Predicate::LT, later, end);
-        b.when(comes, |b| {
-            let mut copier = Copier([(b[body].params[0], later)].into_iter().collect());
-            for address in addresses {
-                let address = copier.outside(b, address, body);
-                b.inst(Op::Prefetch, &[address], &[]);
-            }
-        });
-        b.keep_all(insts);
-    }
+        let [ahead, long] = [AHEAD, LONG].map(|places| b.index(places / addresses.len() as u64));
+        let is_short = b.compare(Predicate::LT, b.trips(inst), long);
+        b.version(inst, is_short, |b, copy| b.keep(copy));
+        fetch(b, inst, ahead, addresses);
+    });
+}
+
+fn fetch(b: &mut Builder, inst: Inst, ahead: Value, addresses: Vec<Value>) {
+    let (outer, body) = (b.region, b[inst].regions[0]);
+    let (insts, index) = (b.reopen(body), b[body].params[0]);
+    let later = b.wrapping(IntOp::Add, index, ahead);
+    let comes = b.compare(Predicate::LT, later, b.trips(inst));
+    b.when(comes, |b| {
+        let mut copier = Copier([(index, later)].into_iter().collect());
+        for address in addresses {
+            let address = copier.outside(b, address, body);
+            b.inst(Op::Prefetch, &[address], &[]);
+        }
+    });
+    b.keep_all(insts);
+    b.region = outer;
 }
 
 /// One address for each place that every iteration reaches through an index.
