@@ -182,9 +182,7 @@ impl<'a> Threads<'a> {
 
     /// Whether two instructions are on opposite sides of a branch in which threads wait for one another.
     pub fn may_cross(&self, a: Inst, b: Inst) -> bool {
-        let holds = |side: Region, wait: Inst| {
-            self.func.ancestors(self.func[wait].parent).any(|region| region == side)
-        };
+        let holds = |side: Region, wait: Inst| self.func.is_within(self.func[wait].parent, side);
         self.opposite(a, b).is_some_and(|side| self.waits.iter().any(|&wait| holds(side, wait)))
     }
 

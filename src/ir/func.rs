@@ -230,7 +230,12 @@ impl Func {
     }
 
     pub fn is_inside(&self, value: Value, region: Region) -> bool {
-        self.home(value).is_some_and(|home| self.ancestors(home).any(|outer| outer == region))
+        self.home(value).is_some_and(|home| self.is_within(home, region))
+    }
+
+    /// Whether a region is another, or lies in it.
+    pub fn is_within(&self, inner: Region, outer: Region) -> bool {
+        self.ancestors(inner).any(|region| region == outer)
     }
 
     /// The bodies of the loops around a region, itself included, from the inside out.

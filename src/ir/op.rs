@@ -152,6 +152,10 @@ impl Op {
             )
     }
 
+    pub fn allocates_on_device(&self) -> bool {
+        matches!(self, Self::Alloc(Storage::Heap { allocator, .. }) if allocator.on_device)
+    }
+
     /// Whether running the operation twice changes nothing, leaving aside what its regions hold.
     pub fn only_reads(&self) -> bool {
         match self {

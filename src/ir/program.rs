@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use indexmap::IndexSet;
 
-use super::{Class, Classes, Func, Home, Inst, InstData, Op, Release, Runs, Storage};
+use super::{Class, Classes, Func, Home, Inst, InstData, Op, Release, Runs};
 use crate::refusal::{Location, Reason, Refusal, own_frame};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -162,7 +162,7 @@ impl Program {
     pub fn involves_gpu(&self, (id, inst): Site) -> bool {
         match self[(id, inst)].op {
             Op::Copy { access, .. } | Op::Fill(access) if access.anywhere => true,
-            Op::Alloc(Storage::Heap { allocator, .. }) if allocator.on_device => true,
+            ref op if op.allocates_on_device() => true,
             Op::Free(Release::Now(symbol)) if self.symbols[symbol].name == FREE_ON_DEVICE => true,
             Op::Gpu(_) => true,
             _ => self.funcs[id].runs != Runs::Host,

@@ -228,7 +228,7 @@ impl<'a> Scales<'a> {
         steps: &mut usize,
     ) -> bool {
         let func = self.func;
-        let is_open = |region: Region| func.ancestors(func[to].parent).any(|outer| outer == region);
+        let is_open = |region: Region| func.is_within(func[to].parent, region);
         let Some(inst) = func.producer(value).filter(|_| !prelude.contains_key(&value)) else {
             return func.home(value).is_none_or(is_open) || prelude.contains_key(&value);
         };

@@ -64,7 +64,7 @@ impl Loops<'_> {
 
 /// The variables that are allocated before a loop, but start anew within each iteration.
 fn declared_in(func: &Func, inst: Inst) -> FxHashSet<Inst> {
-    let is_inside = |&region: &Region| func.ancestors(region).any(|outer| outer == func[inst].regions[0]);
+    let is_inside = |&region: &Region| func.is_within(region, func[inst].regions[0]);
     let declared = func.lifetimes.iter().filter(|(_, regions)| regions.iter().all(is_inside));
     declared.filter_map(|(&block, _)| func.producer(block)).collect()
 }

@@ -208,7 +208,7 @@ pub fn transfers(data: &InstData) -> bool {
 pub fn announce(b: &mut Builder, (id, inst): Site, program: &Program, memory: &Memory, needed: &Classes) {
     let data = b[inst].clone();
     let can_reach_gpu = |object| match allocation(program, memory, object) {
-        Some(op) => matches!(op, Op::Alloc(Storage::Heap { allocator, .. }) if allocator.on_device),
+        Some(op) => op.allocates_on_device(),
         None => !matches!(memory.points_to.objects[object].origin, Origin::Global(_)),
     };
     let reaches = |&address: &Value| {

@@ -200,7 +200,7 @@ impl<'a> Judge<'a> {
         let is_passed_over = |side: Region| {
             func[side].owner.is_some_and(|owner| {
                 func[owner].op == Op::If && threads.control(owner).intersects(Varies::THREADS)
-            }) && !func.ancestors(func[write].parent).any(|other| other == side)
+            }) && !func.is_within(func[write].parent, side)
         };
         let is_common = || {
             !varies(load).intersects(Varies::THREADS | Varies::BLOCKS)
@@ -265,8 +265,7 @@ impl<'a> Judge<'a> {
         let (threads, func) = (&self.threads, self.threads.func);
         let (around, is_shared) = (func[load.inst].parent, threads.is_shared(load.base));
         self.stores.iter().filter(move |store| {
-            func.ancestors(around).any(|region| region == func[store.inst].parent)
-                && (is_shared || !threads.is_shared(store.base))
+            func.is_within(around, func[store.inst].parent) && (is_shared || !threads.is_shared(store.base))
         })
     }
 

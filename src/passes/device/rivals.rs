@@ -131,19 +131,10 @@ fn hoist(b: &mut Builder, loads: Vec<(Inst, Option<Element>)>) {
         let (Some(element), result) = (element, b[load].results[0]) else { continue };
         let key = (element.base, element.distance, b.ty(result), b[result].role);
         if first.len() < SUMS || first.contains_key(&key) {
-            let early = *first.entry(key).or_insert_with(|| repeat(b, result, &mut copier));
+            let early = *first.entry(key).or_insert_with(|| copier.outside(b, result, Func::BODY));
             replaced.insert(result, early);
         }
     }
     b.keep_all(insts);
     b.substitute(Func::BODY, &replaced);
-}
-
-/// Computes a value again from the parameters.
-fn repeat(b: &mut Builder, value: Value, copier: &mut Copier) -> Value {
-    if let Some(inst) = b.producer(value).filter(|_| !copier.0.contains_key(&value)) {
-        b[inst].args.clone().into_iter().for_each(|arg| _ = repeat(b, arg, copier));
-        copier.inst(b, inst);
-    }
-    copier.get(value)
 }

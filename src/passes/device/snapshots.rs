@@ -76,9 +76,7 @@ impl State {
         let is_read = |place: &Place| primal.iter().any(|&inner| func[inner].reads.overlaps(place));
         let is_scratch = |block: &Cell| {
             let lives = func.lifetimes.get(&block.address);
-            lives.is_some_and(|lives| {
-                lives.iter().all(|&life| func.ancestors(life).any(|outer| outer == body))
-            })
+            lives.is_some_and(|lives| lives.iter().all(|&life| func.is_within(life, body)))
         };
         let changes = |block: &&Cell| {
             is_read(&block.place) && (later.touches(&block.place) || !writers(&block.place).is_empty())

@@ -31,7 +31,7 @@ pub struct Storages {
 
 fn is_on_device(program: &Program, origin: Origin) -> bool {
     matches!(origin, Origin::Allocated(id, inst)
-        if matches!(program[(id, inst)].op, Op::Alloc(Storage::Heap { allocator, .. }) if allocator.on_device))
+        if program[(id, inst)].op.allocates_on_device())
 }
 
 impl Storages {
@@ -178,7 +178,7 @@ impl Lineariser<'_, '_> {
         if self.mode == Mode::Reverse && self.storages.noted[object] {
             self.b.inst(Op::Tape(Service::Own), &[shadow], &[]);
         }
-        let anywhere = matches!(storage, Storage::Heap { allocator, .. } if allocator.on_device);
+        let anywhere = data.op.allocates_on_device();
         self.clear_shadow(shadow, bytes, &data.writes, anywhere);
         for &layer in self.activity.layers.iter().filter(|_| is_planar) {
             let start = self.b.index(0);
