@@ -17,6 +17,9 @@ pub struct Options {
     /// Builds device code for the CPU emulator.
     #[serde(default)]
     pub emulate: bool,
+    /// Keeps the bodies of a shared library in it, for the derivatives of the programs that link it.
+    #[serde(skip)]
+    pub export: bool,
     /// Whether the whole module goes on to LLVM's optimiser, at `-O2` or more.
     #[serde(skip)]
     pub optimiser_follows: bool,

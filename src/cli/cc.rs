@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
 use clap::error::ErrorKind;
+use llgrad::options::Options;
 
 use super::Settings;
-use crate::driver::{self, Language};
+use crate::driver::{self, Clang, Language};
 
 const PREFIX: &str = "-fllgrad-";
 
@@ -18,17 +19,31 @@ const MAX_NESTING: usize = 32;
 #[command(disable_help_flag = true)]
 pub struct Args {
     /// clang's arguments, and any of -fllgrad-strict-fp, -fllgrad-tape-budget=SIZE, -fllgrad-explain,
-    /// -fllgrad-emulate, -fllgrad-save-everything and -fllgrad-print-after-all
+    /// -fllgrad-emulate, -fllgrad-export, -fllgrad-save-everything and -fllgrad-print-after-all
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     args: Vec<String>,
 }
 
+/// The flags that start with [`PREFIX`].
+#[derive(Parser)]
+#[command(args_override_self = true)]
+struct Flags {
+    #[command(flatten)]
+    settings: Settings,
+    #[arg(long)]
+    export: bool,
+}
+
 pub fn run(language: Language, Args { args }: &Args) -> Result<()> {
+    build(Clang::find(language)?, args)
+}
+
+pub fn build(clang: Clang, args: &[String]) -> Result<()> {
     let (ours, clangs): (Vec<_>, Vec<_>) =
         expand(args, 0)?.into_iter().partition(|arg| arg.starts_with(PREFIX));
     let long = ours.iter().map(|flag| flag.replacen(PREFIX, "--", 1));
-    let settings = Settings::try_parse_from(std::iter::once("llgrad".into()).chain(long)).map_err(
-        |error| match error.kind() {
+    let Flags { settings, export } = Flags::try_parse_from(std::iter::once("llgrad".into()).chain(long))
+        .map_err(|error| match error.kind() {
             ErrorKind::ValueValidation => anyhow!(
                 "{}",
                 error
@@ -40,15 +55,20 @@ pub fn run(language: Language, Args { args }: &Args) -> Result<()> {
                     .replace("'--", "'-fllgrad-")
             ),
             _ => anyhow!("unknown argument in `{}`; `llgrad help cc` lists llgrad's own", ours.join(" ")),
-        },
-    )?;
-    driver::build(language, &without_enzyme(&clangs), &settings.options())
+        })?;
+    driver::build_with(clang, &without_enzyme(&clangs), &Options { export, ..settings.options() })
 }
 
-/// Replaces each `@file` by the arguments in it.
+/// Replaces each `@file`, and nvcc's `--options-file`, by the arguments in it.
 fn expand(args: &[String], depth: usize) -> Result<Vec<String>> {
     let mut expanded = Vec::new();
-    for arg in args {
+    let mut args = args.iter();
+    while let Some(arg) = args.next() {
+        if ["--options-file", "-optf"].contains(&arg.as_str()) {
+            let files = args.next().with_context(|| format!("`{arg}` needs a value"))?.split(',');
+            expanded.extend(expand(&Vec::from_iter(files.map(|file| format!("@{file}"))), depth)?);
+            continue;
+        }
         match arg.strip_prefix('@').map(Path::new).filter(|path| path.is_file()) {
             Some(path) => {
                 ensure!(depth < MAX_NESTING, "the response file `{}` includes itself", path.display());

@@ -15,6 +15,7 @@ mod ptx;
 mod report;
 mod run;
 mod wanted;
+mod wrap;
 
 use std::fs::Permissions;
 use std::io::{Read, Write};
@@ -45,6 +46,9 @@ enum Command {
     /// Compile and link C++ and CUDA, with the arguments of clang++ or nvcc
     #[command(name = "c++")]
     Cxx(cc::Args),
+    /// Stand in front of a compiler, as CMake's launcher
+    #[command(hide = true)]
+    Wrap(wrap::Args),
     /// Build a program and run it
     Run(run::Args),
     /// Print the value and the gradient of a function at a point
@@ -90,6 +94,7 @@ impl Settings {
             explain,
             print_after_all,
             emulate,
+            export: false,
             optimiser_follows: false,
         }
     }
@@ -105,6 +110,7 @@ pub fn main() -> ExitCode {
         Command::Ptx(args) => ptx::run(&args),
         Command::Cc(args) => cc::run(Language::C, &args),
         Command::Cxx(args) => cc::run(Language::Cxx, &args),
+        Command::Wrap(args) => wrap::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Grad(args) => grad::run(&args),
         Command::Check(args) => check::run(&args),

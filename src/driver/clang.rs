@@ -38,7 +38,11 @@ pub struct Plan {
 impl Clang {
     pub fn find(language: Language) -> Result<Self> {
         let name = std::env::var("LLGRAD_CLANG").unwrap_or_else(|_| "clang-22".into());
-        let program = which::which(&name).ok().with_context(|| {
+        Self::named(&name, language)
+    }
+
+    pub fn named(name: &str, language: Language) -> Result<Self> {
+        let program = which::which(name).ok().with_context(|| {
             format!(
                 "cannot find `{name}`; install clang 22 (`apt install clang-22`), or set LLGRAD_CLANG to it"
             )
@@ -48,7 +52,13 @@ impl Clang {
 
     /// Another tool of clang's installation.
     pub fn sibling(&self, name: &str) -> Result<Command> {
-        Ok(Command::new(self.program.canonicalize()?.with_file_name(name)))
+        let program = self.program.canonicalize()?;
+        if program.file_name().is_some_and(|own| own == "clang" || own == "clang-22") {
+            return Ok(Command::new(program.with_file_name(name)));
+        }
+        // A script or a cache stands in for clang, and may be anywhere.
+        let answer = Command::new(&self.program).arg(format!("-print-prog-name={name}")).output()?;
+        Ok(Command::new(String::from_utf8_lossy(&answer.stdout).trim_end()))
     }
 
     /// A call of clang that sees llgrad's headers, and differentiates nothing.

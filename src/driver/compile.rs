@@ -8,14 +8,14 @@ use std::path::Path;
 use anyhow::Result;
 use inkwell::context::Context;
 use inkwell::module::Module;
-use llgrad::llvm::{self, cuda, file, gaps, requests};
+use llgrad::llvm::{self, cuda, file, gaps, lending, requests};
 use llgrad::options::Options;
 use llgrad::refusal::Refusal;
 
 use super::Build;
 use super::cuda::front_end;
 use super::job::Job;
-use super::unit::{Needs, Recipe, Unit};
+use super::unit::{Needs, Offer, Recipe, Unit};
 
 const EMIT_OBJECT: &str = "-emit-obj";
 const ACTIONS: [&str; 4] = [EMIT_OBJECT, "-S", "-emit-llvm", "-emit-llvm-bc"];
@@ -80,6 +80,11 @@ impl<'a> Compilation<'a> {
         let (module, bitcode) = self.front_end(front_end, &raw, &context, build)?;
         let carries_unit = self.carries_unit(&module);
         let stored_functions = gaps::stored_functions(&module);
+        let lends = carries_unit && build.options.export && lending::is_lendable(&module);
+        let offer = lends.then(|| Offer::make(&module, &bitcode));
+        if lends {
+            std::fs::write(&raw, file::bitcode(&module))?;
+        }
         let mut needs = Needs::default();
         if carries_unit && !cuda::undefined(&module).is_empty() {
             needs.pending = true;
@@ -104,7 +109,7 @@ impl<'a> Compilation<'a> {
         if carries_unit {
             let (flags, options) = (self.flags.clone(), build.options.clone());
             let device = self.device.map(|_| build.cuda.settings.clone());
-            let recipe = Recipe { needs, stored_functions, flags, options, device };
+            let recipe = Recipe { needs, stored_functions, flags, options, device, offer };
             Unit { recipe, bitcode: &bitcode }.embed(self.output, build)?;
         }
         Ok(())

@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use object::{Object, ObjectKind, ObjectSymbol};
+use llgrad::llvm::lending::Lender;
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
 use super::Scratch;
 use super::search::{File, Kind};
-use super::unit::Unit;
+use super::shared::Library;
+use super::unit::{Damaged, Needs, SECTION, Unit};
 
-/// An object file or an archive member.
+/// An object file, an archive member, or a part of a shared library.
 pub struct Input<'a> {
     file: &'a File,
     bytes: Cow<'a, [u8]>,
@@ -30,18 +32,44 @@ impl<'a> Input<'a> {
         object::File::parse(&*self.bytes).ok().filter(|object| object.kind() == ObjectKind::Relocatable)
     }
 
+    fn read_unit(&self) -> Result<Option<Unit<'_>>, Damaged> {
+        if self.is_shared() && !self.bytes.is_empty() {
+            // The library's own link has met its requests.
+            let mut unit = Unit::read(&self.bytes)?.ok_or(Damaged)?;
+            (unit.recipe.needs, unit.recipe.options.emulate) = (Needs::default(), false);
+            return Ok(Some(unit));
+        }
+        let section = self.object().and_then(|object| Some(object.section_by_name(SECTION)?.data()));
+        section.map_or(Ok(None), |section| Unit::read(section.or(Err(Damaged))?))
+    }
+
     pub fn unit(&self) -> Option<Unit<'_>> {
-        Unit::of(&self.object()?).ok()?
+        self.read_unit().ok()?
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.file.kind == Kind::Shared
     }
 
     /// The path of the file, if the unit here cannot be read.
     pub fn damaged(&self) -> Option<&Path> {
-        Unit::of(&self.object()?).is_err().then_some(&self.file.path)
+        self.read_unit().is_err().then_some(&self.file.path)
     }
 
     /// Whether it uses a function of CUDA's runtime.
     pub fn calls_cuda(&self) -> bool {
         self.symbols(|symbol| symbol.is_undefined()).iter().any(|(name, _)| name.starts_with("cuda"))
+    }
+
+    /// The symbols that others can take from here, and whether each is weak.
+    fn definitions(&self) -> Vec<(&str, bool)> {
+        let Some(library) = &self.file.library else { return self.symbols(|symbol| !symbol.is_undefined()) };
+        match self.unit().and_then(|unit| unit.recipe.offer) {
+            Some(offer) => {
+                offer.symbols.iter().filter_map(|name| Some((library.exported(name)?, false))).collect()
+            }
+            None => library.symbols().map(|name| (name, false)).collect(),
+        }
     }
 
     fn symbols(&self, wanted: impl Fn(&object::Symbol) -> bool) -> Vec<(&str, bool)> {
@@ -64,7 +92,7 @@ impl<'a> Selection<'a> {
     pub fn new(inputs: &'a [Input<'a>]) -> Self {
         let mut definitions = FxHashMap::<_, Vec<_>>::default();
         for (index, input) in inputs.iter().enumerate() {
-            for (name, is_weak) in input.symbols(|symbol| !symbol.is_undefined()) {
+            for (name, is_weak) in input.definitions() {
                 definitions.entry(name).or_default().push((index, is_weak));
             }
         }
@@ -88,10 +116,16 @@ impl<'a> Selection<'a> {
         Some(index)
     }
 
+    /// The shared library that an input is part of.
+    pub fn lender(&self, index: usize) -> Option<Loan<'_>> {
+        let file = self.inputs[index].file;
+        Some(Loan { selection: self, path: &file.path, library: file.library.as_ref()? })
+    }
+
     fn definer(&self, symbol: &str) -> Option<usize> {
-        let rank = |&&(index, is_weak): &&(usize, bool)| match self.linked.contains(&index) {
-            true => usize::from(is_weak),
-            false => 2,
+        let rank = |&&(index, is_weak): &&(usize, bool)| {
+            let is_own = self.linked.contains(&index) && !self.inputs[index].is_shared();
+            if is_own { usize::from(is_weak) } else { 2 }
         };
         self.definitions.get(symbol)?.iter().min_by_key(rank).map(|&(index, _)| index)
     }
@@ -106,9 +140,29 @@ impl<'a> Selection<'a> {
     }
 }
 
+/// A shared library among the other inputs of a link.
+pub struct Loan<'a> {
+    selection: &'a Selection<'a>,
+    library: &'a Library,
+    pub path: &'a Path,
+}
+
+impl Lender for Loan<'_> {
+    fn exported(&self, name: &str) -> Option<&str> {
+        self.library.exported(name)
+    }
+
+    fn is_overridden(&self, exported: &str) -> bool {
+        let Selection { inputs, linked, .. } = self.selection;
+        let definer = self.selection.definer(exported).filter(|index| linked.contains(index));
+        definer.is_some_and(|index| inputs[index].file.path != self.path)
+    }
+}
+
 /// The linker's arguments with `object` in place of the `replaced` inputs.
 ///
 /// It stands where the first of them did, so the linker has no cause to take them from an archive.
+/// Shared libraries stay, and after one of them has lent code, so do those that they need.
 pub fn substitute(
     args: &[String],
     inputs: &[Input],
@@ -117,8 +171,15 @@ pub fn substitute(
     scratch: &Scratch,
 ) -> Result<Vec<String>> {
     let mut files: Vec<_> = replaced.iter().map(|&index| inputs[index].file).collect();
-    files.dedup_by_key(|file| file.args.start);
     let mut args = args.to_vec();
+    if files.iter().any(|file| file.kind == Kind::Shared) {
+        let libraries = inputs.iter().filter(|input| input.is_shared() && input.bytes.is_empty());
+        args.extend(["--push-state", "--as-needed"].map(String::from));
+        args.extend(libraries.map(|input| input.file.path.display().to_string()));
+        args.push("--pop-state".into());
+    }
+    files.retain(|file| file.kind != Kind::Shared);
+    files.dedup_by_key(|file| file.args.start);
     for file in files.iter().rev().filter(|file| file.kind != Kind::Archive) {
         let members = inputs.iter().enumerate().filter(|(_, input)| input.file.args == file.args);
         let kept = members.filter(|(index, _)| !replaced.contains(index));

@@ -6,11 +6,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llgrad::llvm::gaps::{self, Signatures};
-use llgrad::llvm::{self, cuda, file, requests};
+use llgrad::llvm::{self, cuda, file, lending, requests};
 use llgrad::options::Options;
 
 use super::inputs::Selection;
@@ -62,10 +62,13 @@ impl<'a> Group<'a> {
     fn differentiate(&mut self, build: &Build) -> Result<Option<Merged<'a>>> {
         self.add_requesters();
         loop {
+            self.add_copies();
             // Linking renames local symbols, so each round starts again from the units.
             let context = file::context();
             let units: Vec<_> = self.members.iter().map(|index| &self.units[index]).collect();
-            let Some(module) = merge(&context, &units)? else { return Ok(None) };
+            let own = self.members.iter().filter(|&&index| !self.is_borrowed(index));
+            let own: Vec<_> = own.map(|index| &self.units[index]).collect();
+            let Some(module) = self.merge(&context)? else { return Ok(None) };
             let requests = requests::collect(&module)?;
             let missing = [gaps::missing_bodies(&module, &requests), cuda::undefined(&module)].concat();
             self.add_definers(missing.iter().map(String::as_str));
@@ -73,7 +76,7 @@ impl<'a> Group<'a> {
                 continue;
             }
 
-            let options = options(&units, build);
+            let options = options(&units, leader(&own), build);
             let attempt = llvm::attempt(&module, &requests, &options);
             if attempt.outcome.is_ok() || attempt.lacks_code() {
                 self.add_definers(attempt.missing_body());
@@ -81,15 +84,48 @@ impl<'a> Group<'a> {
             }
             if self.members.len() == units.len() {
                 attempt.outcome?;
+                if own.len() < units.len() {
+                    lending::give_back(&module).map_err(|error| anyhow!(error))?;
+                }
                 // Code for the newest architecture may need its features.
                 let devices = units.iter().filter_map(|unit| unit.recipe.device.as_ref());
                 if let Some(settings) = devices.max_by_key(|settings| settings.architecture()) {
                     super::cuda::finish(&module, settings, &options, build)?;
                 }
-                let (members, recipe) = (self.members.clone(), &leader(&units).recipe);
+                let (members, recipe) = (self.members.clone(), &leader(&own).recipe);
                 return Ok(Some(Merged { members, bitcode: file::bitcode(&module), recipe }));
             }
         }
+    }
+
+    /// The program's own units come first, so that its symbols keep their properties.
+    fn merge<'c>(&self, context: &'c Context) -> Result<Option<Module<'c>>> {
+        let mut members = Vec::from_iter(self.members.iter().copied());
+        members.sort_by_key(|&index| self.is_borrowed(index));
+        let mut modules = members.into_iter().map(|index| self.read(index, context));
+        let Some(merged) = modules.next().transpose()? else { return Ok(None) };
+        for module in modules {
+            file::link(&merged, module?)?;
+        }
+        cuda::bind_twins(&merged);
+        lending::settle(&merged);
+        Ok(Some(merged))
+    }
+
+    fn read<'c>(&self, index: usize, context: &'c Context) -> Result<Module<'c>> {
+        let unit = &self.units[&index];
+        let module =
+            file::parse(context, unit.bitcode, "unit").context("an object file must be compiled again")?;
+        match (&unit.recipe.offer, self.selection.lender(index)) {
+            (Some(offer), Some(lender)) => {
+                lending::borrow(&module, &offer.stamp, &lender).map_err(|reason| {
+                    anyhow!("cannot differentiate the code of `{}`: {reason}", lender.path.display())
+                })?
+            }
+            (Some(offer), None) => lending::offer(&module, &offer.stamp),
+            (None, _) => {}
+        }
+        Ok(module)
     }
 
     /// Adds the units whose requests wait, and those with open calls that may lead to another.
@@ -110,6 +146,22 @@ impl<'a> Group<'a> {
         self.add_requesters();
     }
 
+    /// Adds each library's copy of a member, once any code is borrowed. Their names are the same, so
+    /// borrowing must find that they have no state of their own.
+    fn add_copies(&mut self) {
+        let stamp = |index: &usize| Some(&self.units.get(index)?.recipe.offer.as_ref()?.stamp);
+        if self.members.iter().any(|&index| self.is_borrowed(index)) {
+            let stamps: BTreeSet<_> = self.members.iter().filter_map(stamp).collect();
+            let borrowed = self.units.keys().filter(|&&index| self.is_borrowed(index));
+            let copies = borrowed.filter(|index| stamp(index).is_some_and(|stamp| stamps.contains(stamp)));
+            self.members.extend(copies.collect::<Vec<_>>());
+        }
+    }
+
+    fn is_borrowed(&self, index: usize) -> bool {
+        self.selection.lender(index).is_some()
+    }
+
     fn add_guesses(&mut self, guesses: impl IntoIterator<Item = usize>) {
         guesses.into_iter().for_each(|index| self.guessed |= self.members.insert(index));
     }
@@ -128,18 +180,6 @@ impl<'a> Group<'a> {
     }
 }
 
-fn merge<'c>(context: &'c Context, units: &[&Unit]) -> Result<Option<Module<'c>>> {
-    let mut modules = units.iter().map(|unit| {
-        file::parse(context, unit.bitcode, "unit").context("an object file must be compiled again")
-    });
-    let Some(merged) = modules.next().transpose()? else { return Ok(None) };
-    for module in modules {
-        file::link(&merged, module?)?;
-    }
-    cuda::bind_twins(&merged);
-    Ok(Some(merged))
-}
-
 /// The unit whose flags compile them all. Functions from `-O0` are marked to stay as they are, so
 /// this is an optimised one if there is any, and among those one that makes requests.
 fn leader<'u, 'a>(units: &[&'u Unit<'a>]) -> &'u Unit<'a> {
@@ -153,8 +193,8 @@ fn leader<'u, 'a>(units: &[&'u Unit<'a>]) -> &'u Unit<'a> {
 }
 
 /// A setting holds if the link or any of the compilations asked for it.
-fn options(units: &[&Unit], build: &Build) -> Options {
-    let optimiser_follows = compile::optimises(&leader(units).recipe.flags);
+fn options(units: &[&Unit], leader: &Unit, build: &Build) -> Options {
+    let optimiser_follows = compile::optimises(&leader.recipe.flags);
     units.iter().map(|unit| &unit.recipe.options).fold(build.options.clone(), |a, b| Options {
         strict_fp: a.strict_fp || b.strict_fp,
         save_everything: a.save_everything || b.save_everything,
@@ -162,6 +202,7 @@ fn options(units: &[&Unit], build: &Build) -> Options {
         explain: a.explain || b.explain,
         print_after_all: a.print_after_all || b.print_after_all,
         emulate: a.emulate || b.emulate,
+        export: a.export,
         optimiser_follows,
     })
 }

@@ -13,6 +13,7 @@ mod link;
 mod merge;
 mod process;
 mod search;
+mod shared;
 mod unit;
 
 use anyhow::Result;
@@ -32,7 +33,11 @@ struct Build<'a> {
 }
 
 pub fn build(language: Language, args: &[String], options: &Options) -> Result<()> {
-    let (clang, cuda) = (Clang::find(language)?, cuda::Arguments::parse(args)?);
+    build_with(Clang::find(language)?, args, options)
+}
+
+pub fn build_with(clang: Clang, args: &[String], options: &Options) -> Result<()> {
+    let cuda = cuda::Arguments::parse(args)?;
     let args = &cuda.for_host()?;
     let verbose = args.iter().any(|arg| arg == "-v" || arg == "--verbose");
     let build = Build { clang, scratch: Scratch::new()?, options, cuda, verbose };

@@ -1,18 +1,21 @@
 //! What an object file carries so that its functions can be differentiated at link time.
 //!
 //! The section holds a line with the length and the checksum of the rest, a line of JSON, and then
-//! bitcode. It is marked so that linkers leave it out.
+//! bitcode. It is marked so that linkers leave it out. A shared library may have a series of such records.
+
+use std::hash::{DefaultHasher, Hasher};
 
 use anyhow::Result;
+use inkwell::module::Module;
 use llgrad::llvm::gaps::Signatures;
+use llgrad::llvm::lending;
 use llgrad::options::Options;
-use object::{Object, ObjectSection};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Build, cuda, execute};
 
-const SECTION: &str = ".llgrad";
+pub const SECTION: &str = ".llgrad";
 
 pub struct Unit<'a> {
     pub recipe: Recipe,
@@ -32,6 +35,28 @@ pub struct Recipe {
     /// Present for a CUDA file.
     #[serde(default)]
     pub device: Option<cuda::Settings>,
+    /// Present if programs may borrow the unit from a shared library.
+    #[serde(default)]
+    pub offer: Option<Offer>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Offer {
+    /// Tells the unit from all others, and from its own earlier versions.
+    pub stamp: String,
+    /// The symbols that it defines for other units.
+    pub symbols: Vec<String>,
+}
+
+impl Offer {
+    /// Changes a module, whose `bitcode` this was, so that it can be borrowed.
+    pub fn make(module: &Module, bitcode: &[u8]) -> Self {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(bitcode);
+        let offer = Self { stamp: hasher.finish().to_string(), symbols: lending::definitions(module) };
+        lending::offer(module, &offer.stamp);
+        offer
+    }
 }
 
 /// What the requests of a unit ask of the link.
@@ -54,22 +79,40 @@ impl Needs {
 pub struct Damaged;
 
 impl<'a> Unit<'a> {
-    pub fn of(object: &object::File<'a>) -> Result<Option<Self>, Damaged> {
-        let Some(section) = object.section_by_name(SECTION) else { return Ok(None) };
-        let ((length, checksum), rest): ((usize, u32), _) = json_line(section.data().or(Err(Damaged))?)?;
+    pub fn read(section: &'a [u8]) -> Result<Option<Self>, Damaged> {
+        let ((length, checksum), rest): ((usize, u32), _) = json_line(section)?;
         let contents = rest.get(..length).filter(|contents| crc32fast::hash(contents) == checksum);
         let (recipe, bitcode) = json_line(contents.ok_or(Damaged)?)?;
         // `ld -r` joins the sections of several objects, and no one unit stands for the result.
         Ok((length == rest.len()).then_some(Self { recipe, bitcode }))
     }
 
-    /// Adds the unit to an object file.
-    pub fn embed(&self, object: &str, build: &Build) -> Result<()> {
+    /// Cuts the section of a shared library into one for each unit. Damage is left in the last.
+    pub fn records(mut section: &[u8]) -> impl Iterator<Item = &[u8]> {
+        std::iter::from_fn(move || {
+            let after =
+                json_line::<(usize, u32)>(section).ok().and_then(|(header, rest)| rest.get(header.0..));
+            section
+                .split_off(..section.len() - after.map_or(0, <[u8]>::len))
+                .filter(|record| !record.is_empty())
+        })
+    }
+
+    fn record(&self) -> Result<Vec<u8>> {
         let rest = [&serde_json::to_vec(&self.recipe)?[..], b"\n", self.bitcode].concat();
         let header = serde_json::to_vec(&(rest.len(), crc32fast::hash(&rest)))?;
-        let contents = build.scratch.write("unit", &[&header[..], b"\n", &rest].concat())?;
-        let add = format!("--add-section={SECTION}={contents}");
-        objcopy(&[&add, &format!("--set-section-flags={SECTION}=exclude,readonly"), "--", object], build)
+        Ok([&header[..], b"\n", &rest].concat())
+    }
+
+    /// Adds the unit to an object file.
+    pub fn embed(&self, object: &str, build: &Build) -> Result<()> {
+        add_section(&self.record()?, "exclude,readonly", object, build)
+    }
+
+    /// Adds units to a shared library, in a section that is not loaded.
+    pub fn lend(units: &[&Self], library: &str, build: &Build) -> Result<()> {
+        let records = units.iter().map(|unit| unit.record()).collect::<Result<Vec<_>>>()?;
+        add_section(&records.concat(), "readonly", library, build)
     }
 
     /// Takes the units out of an object file.
@@ -82,6 +125,11 @@ impl<'a> Unit<'a> {
 fn json_line<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), Damaged> {
     let (line, rest) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').ok_or(Damaged)? + 1);
     Ok((serde_json::from_slice(line).or(Err(Damaged))?, rest))
+}
+
+fn add_section(contents: &[u8], flags: &str, file: &str, build: &Build) -> Result<()> {
+    let add = format!("--add-section={SECTION}={}", build.scratch.write("unit", contents)?);
+    objcopy(&[&add, &format!("--set-section-flags={SECTION}={flags}"), "--", file], build)
 }
 
 fn objcopy(args: &[&str], build: &Build) -> Result<()> {

@@ -13,6 +13,7 @@ pub mod file;
 pub mod gaps;
 mod inlining;
 mod labels;
+pub mod lending;
 mod library;
 mod lift;
 mod lower;

@@ -105,6 +105,10 @@ impl Mod {
         list(unsafe { LLVMGetFirstGlobalAlias(self.0) }, LLVMGetNextGlobalAlias).map(Val)
     }
 
+    pub fn globals(self) -> impl Iterator<Item = Val> {
+        self.functions().chain(self.variables()).chain(self.aliases())
+    }
+
     pub fn function(self, name: &str) -> Option<Val> {
         Val::some(unsafe { LLVMGetNamedFunctionWithLength(self.0, name.as_ptr().cast(), name.len()) })
     }

@@ -60,10 +60,6 @@ pub struct Workshop<'u, 'ctx> {
     called_back: IndexSet<String>,
 }
 
-fn globals(module: Mod) -> impl Iterator<Item = Val> {
-    module.functions().chain(module.variables()).chain(module.aliases())
-}
-
 impl<'u, 'ctx> Workshop<'u, 'ctx> {
     /// `reached` holds the globals that derivatives may need.
     pub fn new(user: &'u Module<'ctx>, reached: &[Val]) -> Result<Self, String> {
@@ -310,7 +306,7 @@ struct Locals {
 impl Locals {
     fn expose(module: Mod) -> Self {
         let mut linkages = FxHashMap::default();
-        for global in globals(module).filter(|global| global.is_local()) {
+        for global in module.globals().filter(|global| global.is_local()) {
             if global.name().is_empty() {
                 global.set_name("llgrad.unnamed");
             }
@@ -323,7 +319,7 @@ impl Locals {
 
 impl Drop for Locals {
     fn drop(&mut self) {
-        for global in globals(self.module) {
+        for global in self.module.globals() {
             self.linkages.get(&global.name()).into_iter().for_each(|&linkage| global.set_linkage(linkage));
         }
     }

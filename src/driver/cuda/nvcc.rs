@@ -25,6 +25,7 @@ const WITH_VALUE: &[&[&str]] = &[
     &["-default-stream", "--default-stream"],
     &["-std", "--std"],
     &["-x", "--x"],
+    &["-isystem", "--system-include"],
     &["--machine"],
     &["--cuda-path"],
     // These make no difference here.
@@ -178,6 +179,7 @@ impl Arguments {
             "-default-stream" if value == "per-thread" => rest.push("-fgpu-default-stream=per-thread".into()),
             "-std" => rest.push(format!("-std={value}")),
             "-x" => rest.extend([option, if value == "cu" { "cuda" } else { value }].map(String::from)),
+            "-isystem" => rest.extend([option, value].map(String::from)),
             "--machine" => rest.push(format!("-m{value}")),
             "--cuda-path" => settings.toolkit = Some(value.into()),
             _ => {}

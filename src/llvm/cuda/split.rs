@@ -95,10 +95,6 @@ fn symbol(module: Mod, name: &str) -> Option<Val> {
     module.function(name).or(module.variable(name))
 }
 
-fn globals(module: Mod) -> impl Iterator<Item = Val> {
-    module.functions().chain(module.variables()).chain(module.aliases())
-}
-
 fn is_device_symbol(global: Val) -> bool {
     if global.is_function() { global.is_on_device() } else { global.ty().address_space() != 0 }
 }
@@ -108,7 +104,7 @@ fn keep_device_code(module: &Module, roots: &[String]) -> Result<(), String> {
     let raw = Mod::of(module);
     let roots: Vec<_> = roots.iter().filter_map(|name| symbol(raw, name)).collect();
     module.set_inline_assembly("");
-    for global in globals(raw).filter(|global| !global.is_declaration()) {
+    for global in raw.globals().filter(|global| !global.is_declaration()) {
         if global.linkage() == Linkage::LLVMAppendingLinkage {
             global.delete();
             continue;
@@ -128,7 +124,7 @@ fn keep_device_code(module: &Module, roots: &[String]) -> Result<(), String> {
 /// Gives the new names of some symbols.
 fn rename_for_ptx(module: Mod, roots: &[String]) -> Vec<String> {
     let roots: Vec<_> = roots.iter().map(|name| symbol(module, name).expect("roots are kept")).collect();
-    for global in globals(module).filter(|global| !global.name().starts_with("llvm.")) {
+    for global in module.globals().filter(|global| !global.name().starts_with("llvm.")) {
         let name = global.name().replace(SUFFIX, "").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         // LLVM would tell two names apart with a dot.
         let is_free = |name: &String| symbol(module, name).is_none_or(|own| own == global);
