@@ -104,7 +104,11 @@ fn define_all(
     let mut originals = originals.iter().filter_map(|name| user.function(name));
     originals.try_for_each(|function| outline::split(user, function)).map_err(unusable)?;
     for request in requests.iter().filter(|request| !request.exported) {
-        declared(&request.name)?.set_linkage(Linkage::LLVMInternalLinkage);
+        let derivative = declared(&request.name)?;
+        derivative.set_linkage(Linkage::LLVMInternalLinkage);
+        if options.optimiser_follows {
+            super::inlining::mark_few_calls(derivative);
+        }
     }
     Ok(())
 }

@@ -1,6 +1,4 @@
-//! Has LLVM inline at once what it would inline in the end: the parts of a derivative that one call uses.
-//!
-//! Left to itself it optimises each such part, and then again within each caller up the chain.
+//! Marks the derivatives, and the parts of them, that LLVM must inline.
 
 use rustc_hash::FxHashMap;
 
@@ -9,6 +7,25 @@ use super::raw::{Mod, Slot, Val};
 /// The number of instructions up to which LLVM inlines the only call of a function.
 const MOST: usize = 3_000;
 
+/// The most instructions that further copies of a derivative may add.
+const COPIED: usize = 1_000;
+
+/// Has a short derivative inlined at each of a few calls in the user's module, where its seeds and sizes may
+/// be constants. Its loops are vectorised by now, so LLVM would find it too long.
+pub fn mark_few_calls(derivative: Val) {
+    let calls: Vec<_> = derivative.users().collect();
+    let is_fit = |call: &Val| call.is_call() && may_inline(derivative, call.block().function());
+    if calls.len() > 1
+        && !derivative.is_on_device()
+        && calls.iter().all(is_fit)
+        && derivative.instructions().count() * (calls.len() - 1) <= COPIED
+    {
+        derivative.add_attribute(Slot::Function, "alwaysinline", 0);
+    }
+}
+
+/// Has LLVM inline at once what it would inline in the end: the parts of a derivative that one call uses.
+/// Left to itself it optimises each such part, and then again within each caller up the chain.
 pub fn mark_single_calls(module: Mod) {
     let mut sizes = FxHashMap::default();
     module.functions().for_each(|function| _ = size(function, &mut sizes));
@@ -34,10 +51,12 @@ fn size(function: Val, sizes: &mut FxHashMap<Val, Option<usize>>) -> Option<usiz
 
 /// Whether a call is the only use of a function that may be inlined there.
 fn is_single(callee: Val, caller: Val) -> bool {
+    callee.is_function() && callee.users().count() == 1 && may_inline(callee, caller)
+}
+
+fn may_inline(callee: Val, caller: Val) -> bool {
     let features = |function: Val| function.string_attribute("target-features");
-    callee.is_function()
-        && callee.is_local()
-        && callee.users().count() == 1
+    callee.is_local()
         && (features(callee).is_none() || features(callee) == features(caller))
         && !["noinline", "cold"].iter().any(|mark| callee.has_attribute(Slot::Function, mark))
 }

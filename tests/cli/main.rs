@@ -10,3 +10,4 @@ mod opt;
 mod pointers;
 mod refusals;
 mod tape;
+mod tuning;

@@ -3,6 +3,7 @@
 use llvm_sys::core::*;
 
 use super::Lowerer;
+use super::hints::is_fallback;
 use crate::ir::*;
 use crate::llvm::bridge::{self, CASTS, INT_OPS};
 use crate::llvm::emit::with_flags;
@@ -144,6 +145,11 @@ impl Lowerer<'_, '_> {
         }
         if self.shared.purpose == Purpose::Nested {
             return pseudo::call_pure(&self.emit, pseudo::SCALE, args[0].ty(), args);
+        }
+        if is_fallback(self.func, data.parent) && !self.is_on_device() {
+            // A mask on the product would share that with the plain code, which then could not fuse it with a sum.
+            let masked = [0, 1].map(|k| pseudo::unless_zero(&self.emit, [args[1 - k]; 2], args[k]));
+            return self.math(Math::Mul, FastMath::DERIVATIVE, &masked, ty);
         }
         let product = self.math(Math::Mul, FastMath::DERIVATIVE, args, ty);
         with_flags(pseudo::unless_zero(&self.emit, [args[0], args[1]], product), FastMath::NO_SIGNED_ZEROS)

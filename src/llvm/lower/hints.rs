@@ -43,14 +43,12 @@ fn loop_id(module: Mod, hints: &[(&str, Option<Val>)]) -> Val {
     }
 }
 
-/// Whether a region runs only where a likely condition fails.
-fn is_fallback(func: &Func, region: Region) -> bool {
-    func.ancestors(region).any(|side| {
-        func[side].owner.map(|owner| &func[owner]).is_some_and(|owner| {
-            owner.op == Op::If
-                && owner.regions[1] == side
-                && matches!(func.made_by(owner.args[0]), Some((Op::Likely, _)))
-        })
+/// Whether a region is the side of a branch on which a likely condition fails.
+pub(super) fn is_fallback(func: &Func, side: Region) -> bool {
+    func[side].owner.map(|owner| &func[owner]).is_some_and(|owner| {
+        owner.op == Op::If
+            && owner.regions[1] == side
+            && matches!(func.made_by(owner.args[0]), Some((Op::Likely, _)))
     })
 }
 
@@ -58,10 +56,14 @@ impl Lowerer<'_, '_> {
     /// Marks the branch that ends an iteration.
     pub(super) fn hint_loop(&mut self, branch: Val, body: Region) {
         let (module, mut hints) = (self.shared.module, Vec::new());
-        if self.shared.is_large {
-            let one = Some(module.int(32).const_int(1));
+        let func = self.func;
+        // Unrolling would keep the branch to each fallback, and cost short loops a test and registers.
+        let mut sides = func[body].insts.iter().flat_map(|&inst| &func[inst].regions);
+        if self.shared.is_large || !self.is_on_device() && sides.any(|&side| is_fallback(func, side)) {
             hints.push(("llvm.loop.unroll.runtime.disable", None));
-            hints.extend(is_fallback(self.func, body).then_some(("llvm.loop.vectorize.width", one)));
+        }
+        if self.shared.is_large && func.ancestors(body).any(|region| is_fallback(func, region)) {
+            hints.push(("llvm.loop.vectorize.width", Some(module.int(32).const_int(1))));
         }
         if self.func[body].is_parallel {
             let group = *self.shared.access_group.get_or_insert_with(|| access_group(module));
