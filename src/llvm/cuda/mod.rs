@@ -12,6 +12,7 @@ mod launches;
 mod ptx;
 mod retarget;
 mod split;
+mod tables;
 mod unify;
 
 use indexmap::IndexSet;

@@ -25,6 +25,7 @@ pub fn unify<'c>(host: &Module<'c>, device: Module<'c>) -> Result<(), file::Erro
 /// Makes a unified module, in which some symbols of the host's stand for the device's of these names.
 pub fn join<'c>(host: &Module<'c>, device: Module<'c>, pairs: &[(Val, String)]) -> Result<(), file::Error> {
     let raw = Mod::of(host);
+    super::tables::fill_in_place(Mod::of(&device));
     adopt(&device, host);
     // The linker would drop a template's kernel that nothing uses yet.
     let (theirs, null) = (Mod::of(&device), raw.ptr().zero());

@@ -116,7 +116,9 @@ impl Footprint {
                     .collect::<Vec<_>>()
             };
             let objects = || {
-                memory.objects_of(id, data.args[0]).filter(|&object| !is_on_stack(program, memory, object))
+                memory
+                    .objects_of(id, data.args[0])
+                    .filter(|&object| !ends_with_kernel(program, memory, object))
             };
             let found = bases(0).or_else(|| {
                 objects()
@@ -185,8 +187,13 @@ fn allocation<'p>(program: &'p Program, memory: &Memory, object: Object) -> Opti
     Some(&program[(id, inst)].op)
 }
 
-fn is_on_stack(program: &Program, memory: &Memory, object: Object) -> bool {
-    matches!(allocation(program, memory, object), Some(Op::Alloc(Storage::Stack { .. })))
+fn ends_with_kernel(program: &Program, memory: &Memory, object: Object) -> bool {
+    match memory.points_to.objects[object].origin {
+        Origin::Global(symbol) => {
+            matches!(program.symbols[symbol].kind, SymbolKind::Variable { home: Home::Shared, .. })
+        }
+        _ => matches!(allocation(program, memory, object), Some(Op::Alloc(Storage::Stack { .. }))),
+    }
 }
 
 pub fn tell(b: &mut Builder, service: Host, args: &[Value]) -> Inst {
