@@ -17,12 +17,35 @@ int count_at_barrier(int barrier, bool vote) __asm__("llvm.nvvm.barrier.cta.red.
 // The launch gives twice the shared memory that the program asks for, and the shadow is the second half.
 INLINE char *llgrad_gpu_shared_shadow(char *start) { return start + dynamic_bytes() / 2; }
 
+INLINE size_t llgrad_gpu_launched(void) { return dynamic_bytes(); }
+
+static INLINE unsigned threads_of_block(void) { return REGISTER(ntid_x) * REGISTER(ntid_y) * REGISTER(ntid_z); }
+
+static INLINE unsigned number_in_block(void) {
+  return (REGISTER(tid_z) * REGISTER(ntid_y) + REGISTER(tid_y)) * REGISTER(ntid_x) + REGISTER(tid_x);
+}
+
+INLINE size_t llgrad_gpu_present(void) { return (unsigned)count_at_barrier(0, true); }
+
+// If some threads are absent, the others draw their numbers from a word that they then put back.
+INLINE size_t llgrad_gpu_rank(int *word, size_t present) {
+  if (present == threads_of_block()) return number_in_block();
+  int kept = *word;
+  llgrad_gpu_present();
+  *word = 0;
+  llgrad_gpu_present();
+  unsigned rank = __nvvm_atom_add_gen_i(word, 1);
+  llgrad_gpu_present();
+  if (!rank) *word = kept;
+  llgrad_gpu_present();
+  return rank;
+}
+
 // Where some threads may have returned, and have, each of the others clears it all.
 INLINE void llgrad_gpu_clear(int *start, size_t bytes, int may_lack_threads) {
   unsigned words = ((bytes ? bytes : dynamic_bytes() / 2) + 3) / 4;
-  unsigned threads = REGISTER(ntid_x) * REGISTER(ntid_y) * REGISTER(ntid_z);
-  unsigned first = (REGISTER(tid_z) * REGISTER(ntid_y) + REGISTER(tid_y)) * REGISTER(ntid_x) + REGISTER(tid_x);
-  if (may_lack_threads && count_at_barrier(0, true) != threads) first = 0, threads = 1;
+  unsigned threads = threads_of_block(), first = number_in_block();
+  if (may_lack_threads && llgrad_gpu_present() != threads) first = 0, threads = 1;
 #pragma nounroll
   for (unsigned word = first; word < words; word += threads) start[word] = 0;
 }

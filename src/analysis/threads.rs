@@ -134,8 +134,7 @@ impl<'a> Threads<'a> {
 
     /// How the way through a branch or a loop varies.
     pub fn control(&self, inst: Inst) -> Varies {
-        let data = &self.func[inst];
-        self.varies[if data.op == Op::While { self.func[data.regions[0]].yields[0] } else { data.args[0] }]
+        self.varies[control(self.func, inst)]
     }
 
     /// Whether a place is on the stack of each thread, or is the shadow of such a place.
@@ -299,6 +298,11 @@ impl<'a> Threads<'a> {
             .filter(|known| known.terms().count() <= TERMS)
             .unwrap_or_else(|| Polynomial::unknown(value.index()))
     }
+}
+
+/// The value that decides the way through a branch or a loop.
+pub fn control(func: &Func, inst: Inst) -> Value {
+    if func[inst].op == Op::While { func[func[inst].regions[0]].yields[0] } else { func[inst].args[0] }
 }
 
 /// Whether an instruction is a barrier that counts. It starts with its number, where a warp's vote has a mask.

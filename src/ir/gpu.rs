@@ -55,6 +55,12 @@ pub enum Gpu {
     /// `pointer, bytes, whether some may have returned`: the threads of a block zero shared memory together.
     /// No bytes means the launch's.
     Clear,
+    /// `-> bytes`: the shared memory that the launch gives.
+    Launched,
+    /// `-> threads`: a barrier that counts the threads of the block that come to it.
+    Present,
+    /// `word, threads -> rank`: numbers those from zero. It borrows a word of shared memory.
+    Rank,
     /// `steps, slots -> steps`: how far to go before the next snapshot.
     Advance,
     /// `to, from, bytes`: copies tangents of some kind, to or from a device.
@@ -133,11 +139,20 @@ impl Gpu {
 
     /// Whether the results depend on the arguments and the thread alone.
     pub fn is_pure(self) -> bool {
-        matches!(self, Self::Id(..) | Self::Advance)
+        matches!(self, Self::Id(..) | Self::Launched | Self::Advance)
     }
 
     /// Whether it is needed even if its results, and the memory that it declares, are not.
     pub fn acts(self) -> bool {
-        matches!(self, Self::Configure | Self::Quit | Self::Wait(_) | Self::Clear | Self::Host(_))
+        matches!(
+            self,
+            Self::Configure
+                | Self::Quit
+                | Self::Wait(_)
+                | Self::Clear
+                | Self::Present
+                | Self::Rank
+                | Self::Host(_)
+        )
     }
 }

@@ -85,7 +85,7 @@ pub fn derive(
     if boundary.mode == Mode::Reverse {
         program = match program.funcs[Program::ROOT].runs {
             Runs::Host => reversal::reverse(program, &loops, &originals, purpose, options)?,
-            Runs::Device | Runs::Kernel => device::reverse(program, options)?,
+            Runs::Device | Runs::Kernel => device::reverse(program, &memory, options)?,
         };
         after("transpose", &program);
     } else {

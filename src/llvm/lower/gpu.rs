@@ -117,6 +117,9 @@ impl Lowerer<'_, '_> {
                 })
             }
             Gpu::Clear => self.on_device("clear", void, args),
+            Gpu::Launched => self.on_device("launched", result, args),
+            Gpu::Present => self.on_device("present", result, args),
+            Gpu::Rank => self.on_device("rank", result, args),
             Gpu::Advance => self.on_device("advance", result, args),
             Gpu::Move(_) => self.on_host("copy", void, args),
             Gpu::Fold(kind) => {

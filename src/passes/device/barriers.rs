@@ -9,7 +9,7 @@ use crate::analysis::threads::{Threads, Varies, is_vote_of_block};
 use crate::ir::*;
 use crate::refusal::{GpuLimit, Reason, Refusal};
 
-fn is_of_block(op: &Op) -> bool {
+pub fn is_of_block(op: &Op) -> bool {
     matches!(op, Op::Gpu(Gpu::Wait(Wait::Block | Wait::Stay | Wait::Meet)))
 }
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::history::{self, Footprint, tell};
 use super::replay::Replayer;
-use super::snapshots::Outputs;
+use super::state::Outputs;
 use super::{barriers, outputs, parts, rivals};
 use crate::analysis::places::{Memory, primal_class};
 use crate::analysis::threads::Threads;
@@ -107,7 +107,7 @@ impl Kernel {
         let mut linear = program.rooted_at(program.funcs[id].clone());
         let (footprint, mut replayer) = (
             Footprint::new(&linear, program, id, memory),
-            Replayer::new(&mut linear, options, Outputs::Restored),
+            Replayer::new(&mut linear, memory, options, Outputs::Restored),
         );
         let mut primal = linear.clone();
         let mut reverse = None;

@@ -19,10 +19,13 @@ mod replay;
 mod rivals;
 mod schedule;
 mod snapshots;
+mod state;
+mod tiles;
 
 pub use self::launches::{open, reverse_launches};
 use self::replay::Replayer;
 use super::{accumulate, dead};
+use crate::analysis::places::Memory;
 use crate::ir::*;
 use crate::options::Options;
 use crate::refusal::{GpuLimit, Reason, Refusal};
@@ -42,10 +45,10 @@ pub fn prepare(program: &mut Program) {
 }
 
 /// The reverse derivative of a kernel, or of a function that runs in one.
-pub fn reverse(mut linear: Program, options: &Options) -> Result<Program, Refusal> {
+pub fn reverse(mut linear: Program, memory: &Memory, options: &Options) -> Result<Program, Refusal> {
     linear.funcs.values_mut().for_each(accumulate::recognise);
     dead::remove(&mut linear);
-    let mut replayer = Replayer::new(&mut linear, options, snapshots::Outputs::Kept);
+    let mut replayer = Replayer::new(&mut linear, memory, options, state::Outputs::Kept);
     barriers::mirror(&mut linear)?;
     let unread = outputs::unread(&linear);
     let shadows = rivals::settle(&mut linear, None);

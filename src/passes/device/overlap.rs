@@ -37,7 +37,8 @@ pub fn check(program: &mut Program, claims: &[Claim], fault: Fault) {
     }
 }
 
-fn distance(b: &mut Builder, from: Value, to: Value) -> Value {
+/// The number of bytes from one address up to another.
+pub fn distance(b: &mut Builder, from: Value, to: Value) -> Value {
     let [from, to] = [from, to].map(|address| {
         let generic = b.cast(Cast::AddrSpace, address, Type::PTR);
         b.cast(Cast::PtrToInt, generic, Type::I64)

@@ -8,9 +8,12 @@
 //! A body is reversed as a function of its own, and so are the loops in it in their turn.
 
 use super::schedule::Schedule;
-use super::snapshots::{self, Cell, Outputs, Slots, State};
+use super::snapshots::{Cell, Contents, Room, Slots};
+use super::state::{self, Outputs, State};
+use super::tiles::{self, Tile};
 use super::{local_tape, parts};
 use crate::analysis::effects::{Summaries, overwritten};
+use crate::analysis::places::Memory;
 use crate::analysis::threads::{Threads, Varies, has_mask};
 use crate::ir::*;
 use crate::options::Options;
@@ -33,6 +36,7 @@ pub struct Replayer<'a> {
     budget: Option<u64>,
     outputs: Outputs,
     blocks: Vec<Cell>,
+    tiles: Vec<Tile>,
     depth: u32,
     facts: Vec<(Location, String)>,
 }
@@ -47,17 +51,29 @@ struct Replay {
 
 impl<'a> Replayer<'a> {
     /// Takes the calls that name a budget out of the program.
-    pub fn new(linear: &mut Program, options: &'a Options, outputs: Outputs) -> Self {
+    pub fn new(linear: &mut Program, memory: &Memory, options: &'a Options, outputs: Outputs) -> Self {
         let named = linear.insts().filter(|&(_, func, inst)| func[inst].op == Op::Tape(Service::Budget));
         let named = named.filter_map(|(_, func, inst)| func.as_int(func[inst].args[0])).last();
         let budget = named.map(|bytes| bytes as u64).or(options.tape_budget).map(|bytes| bytes / RESIDENT);
         crate::passes::checkpoint::ignore_budgets(linear);
-        let blocks = snapshots::blocks(&mut Builder::new(&mut linear.funcs[Program::ROOT]));
-        Self { options, budget, outputs, blocks, depth: 0, facts: Vec::new() }
+        let blocks = state::blocks(&mut Builder::new(&mut linear.funcs[Program::ROOT]));
+        Self {
+            options,
+            budget,
+            outputs,
+            blocks,
+            tiles: tiles::all(linear, memory),
+            depth: 0,
+            facts: Vec::new(),
+        }
+    }
+
+    fn tape_bytes(&self) -> u64 {
+        self.budget.map_or(TAPE_BYTES, |bytes| bytes.max(SMALL))
     }
 
     pub fn with_local_tape(&self, mut program: Program) -> Program {
-        local_tape::confine(&mut program, self.budget.map_or(TAPE_BYTES, |bytes| bytes.max(SMALL)));
+        local_tape::confine(&mut program, self.tape_bytes());
         program
     }
 
@@ -86,7 +102,7 @@ impl<'a> Replayer<'a> {
         for &inst in &func[region].insts {
             if func[inst].op.is_loop() && !keeps_little(func, inst, plan) {
                 let at = before.location(func[inst].loc).clone();
-                match Replay::of(before, inst, &self.blocks, self.outputs) {
+                match Replay::of(before, inst, &self.blocks, &self.tiles, self.outputs) {
                     Ok(replay) => {
                         let fact = self.rewrite(program, inst, replay);
                         self.facts.push((at, fact));
@@ -140,31 +156,31 @@ impl<'a> Replayer<'a> {
         let mut b = Builder::new(&mut root);
         let mut rest = b.split_at(inst).split_off(1);
         b.loc = b[inst].loc;
-        let mut cells = state.blocks;
-        cells.iter_mut().for_each(|block| block.exists = b.bool(true));
-        cells.extend(state.stores.iter().map(|store| store.cell(&mut b, body, program)));
+        let (mut fact, mut slots) = ("each iteration runs again before its reverse".into(), None);
         iteration.visible = Classes::default();
-        cells.iter().for_each(|cell| iteration.visible.add(&cell.place));
-
-        let slots = (!carried.is_empty() || !cells.is_empty()).then(|| {
-            let types = Vec::from_iter(carried.iter().map(|one| source.ty(one.param)));
-            let (size, place) = (Slots::size(&types, &cells), Place::from_iter([program.new_class()]));
-            let count = self.slots(&b, inst, size);
-            // One more holds the state that the loop ends with.
-            let bytes = b.index((count + 1) * size);
-            let start = b.alloc(Storage::Tape { align: 8 }, bytes);
-            Slots { start, count, carried: types, cells, barrier: barrier.clone(), place }
-        });
+        if !carried.is_empty() || !state.is_empty() {
+            let (cells, runs) = state.locate(&mut b, body, program);
+            let contents =
+                Contents { carried: carried.iter().map(|one| source.ty(one.param)).collect(), cells, runs };
+            let (size, place) = (contents.fixed_size(), Place::from_iter([program.new_class()]));
+            let room = if contents.runs.is_empty() {
+                Room::Slots(self.slots(&b, inst, size))
+            } else {
+                Room::Bytes(self.tape_bytes())
+            };
+            fact = match room {
+                Room::Slots(count) => {
+                    format!("replayed from {count} snapshots of {size} bytes in each thread")
+                }
+                Room::Bytes(bytes) => format!(
+                    "replayed from as many snapshots of shared memory as fit {bytes} bytes in each thread"
+                ),
+            };
+            contents.places().for_each(|place| iteration.visible.add(place));
+            slots = Some(Slots::new(&mut b, contents, room, barrier.clone(), place));
+        }
         let all_tangents: Vec<_> = b.carried(inst).into_iter().filter(|one| b.is_linear(one.param)).collect();
         let top = first_pass(&mut b, inst, slots.as_ref(), &carried);
-        let fact = match &slots {
-            Some(slots) => format!(
-                "replayed from {} snapshots of {} bytes in each thread",
-                slots.count,
-                Slots::size(&slots.carried, &slots.cells)
-            ),
-            None => "each iteration runs again before its reverse".into(),
-        };
 
         let step = slots.is_some().then(|| program.adopt(parts::without_tangents(iteration)));
         let schedule = Schedule {
@@ -218,7 +234,13 @@ fn keeps_little(func: &Func, inst: Inst, plan: &Plan) -> bool {
 }
 
 impl Replay {
-    fn of(linear: &Program, inst: Inst, blocks: &[Cell], outputs: Outputs) -> Result<Self, Obstacle> {
+    fn of(
+        linear: &Program,
+        inst: Inst,
+        blocks: &[Cell],
+        tiles: &[Tile],
+        outputs: Outputs,
+    ) -> Result<Self, Obstacle> {
         let source = &linear.funcs[Program::ROOT];
         let tangents =
             Vec::from_iter(source[inst].results.iter().copied().filter(|&result| source.is_linear(result)));
@@ -246,10 +268,11 @@ impl Replay {
                 later = after.clone();
             }
         });
-        let state = State::of(&needed, inst, blocks, &later, outputs)?;
+        let state = State::of(&needed, inst, blocks, tiles, &later, outputs)?;
+        // Its snapshots would fill the tape of the loop around it at once.
+        require(!state.has_runs() || source.is_outermost_loop(inst), Obstacle::CarriesMemory)?;
         // Lanes that leave the loop at different times would follow different schedules.
-        let has_state = func.carried(inst).iter().any(|one| !func.is_linear(one.param))
-            || !(state.blocks.is_empty() && state.stores.is_empty());
+        let has_state = func.carried(inst).iter().any(|one| !func.is_linear(one.param)) || !state.is_empty();
         if has_state
             && let Some(data) = inside().find(|data| has_mask(func, data))
             && Threads::new(linear).control(inst).intersects(Varies::THREADS)
@@ -267,14 +290,14 @@ impl Replay {
                 .position(|&wait| data.op == Op::Gpu(Gpu::Wait(wait)))
                 .unwrap_or(3)
         };
-        let barrier =
-            waits().min_by_key(rank).filter(|_| inside().any(|data| !data.linear && !is_own(&data.writes)));
+        let shares_state = state.has_runs() || inside().any(|data| !data.linear && !is_own(&data.writes));
+        let barrier = waits().min_by_key(rank).filter(|_| shares_state);
         require(
             barrier.is_none_or(|data| data.args.iter().all(|&arg| !func.is_inside(arg, body))),
             Obstacle::CarriesMemory,
         )?;
         let barrier = barrier.map(|data| match data.op {
-            Op::Gpu(Gpu::Wait(Wait::Meet)) => (Op::Gpu(Gpu::Wait(Wait::Block)), Vec::new()),
+            Op::Gpu(Gpu::Wait(Wait::Meet)) => (Op::Gpu(Gpu::Wait(Wait::Stay)), data.args[..1].to_vec()),
             _ => (data.op.clone(), data.args.to_vec()),
         });
         Ok(Self { needed, state, barrier })

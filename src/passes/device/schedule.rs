@@ -23,10 +23,7 @@ impl Schedule {
         let (mut func, mut args) = (source.sibling("replay"), Vec::new());
         func.runs = Runs::Device;
         let mut b = Builder::new(&mut func);
-        let of_slots = self.slots.iter_mut().flat_map(|slots| {
-            let cells = slots.cells.iter_mut().flat_map(|cell| [&mut cell.address, &mut cell.exists]);
-            cells.chain([&mut slots.start]).chain(slots.barrier.iter_mut().flat_map(|barrier| &mut barrier.1))
-        });
+        let of_slots = self.slots.iter_mut().flat_map(Slots::values);
         let of_barrier = self.barrier.iter_mut().flat_map(|barrier| &mut barrier.1);
         for value in [&mut self.trips, &mut self.top]
             .into_iter()
@@ -43,14 +40,10 @@ impl Schedule {
             reverse.returns()[seeds.len()..].iter().map(|&sum| b.zero_as(reverse.ty(sum), reverse[sum].role));
         let initial: Vec<_> = [self.top].into_iter().chain(seeds.iter().copied()).chain(sums).collect();
 
-        let ends = self
-            .slots
-            .as_ref()
-            .filter(|slots| !slots.cells.is_empty())
-            .map(|slots| (slots, b.index(slots.count)));
-        ends.inspect(|&(slots, slot)| {
-            let nothing = Vec::from_iter(slots.carried.iter().map(|&ty| b.zero(ty)));
-            slots.save(&mut b, slot, slot, &nothing)
+        let ends = self.slots.as_ref().filter(|slots| slots.contents.places().next().is_some());
+        ends.inspect(|slots| {
+            let nothing = Vec::from_iter(slots.contents.carried.iter().map(|&ty| b.zero(ty)));
+            slots.save(&mut b, slots.count, slots.count, &nothing)
         });
         let (body, step) = b.new_body();
         let params: Vec<_> = initial.iter().map(|&value| b.param_like(body, value)).collect();
@@ -70,7 +63,7 @@ impl Schedule {
             [vec![top], adjoints].concat()
         });
         let adjoints = b.control(Op::For, &[&[self.trips], &initial[..]].concat(), &[body]);
-        ends.inspect(|&(slots, slot)| drop(slots.restore(&mut b, slot)));
+        ends.inspect(|slots| drop(slots.restore(&mut b, slots.count)));
         b[Func::BODY].yields = adjoints[1..].to_vec();
         (func, args)
     }
