@@ -208,7 +208,7 @@ impl Lowerer<'_, '_> {
                     self.free(*release, &args);
                     Vec::new()
                 }
-                Op::Side => vec![self.side_shadow(args[0], args[1], data.loc)],
+                Op::Side => vec![self.side_shadow(args[0], args[1])],
                 Op::IsPlanar => vec![self.in_spaces("llgrad_is_planar", self.ty(Type::BOOL), &args)],
                 Op::Plane(plane) => {
                     let args = [args[0], self.splat(Type::I64, *plane as i64)];

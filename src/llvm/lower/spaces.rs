@@ -57,12 +57,8 @@ impl Lowerer<'_, '_> {
         self.shared.in_spaces(&self.emit, function, result, args)
     }
 
-    pub(super) fn side_shadow(&mut self, address: Val, bytes: Val, loc: Loc) -> Val {
+    pub(super) fn side_shadow(&mut self, address: Val, bytes: Val) -> Val {
         let module = self.shared.module;
-        if self.is_on_device() {
-            self.stop_if(module.int(1).const_int(-1), Fault::ActiveInConstant, loc);
-            return address;
-        }
         let address = self.emit.cast(Opcode::LLVMPtrToInt, address, module.int(64));
         let shadow = self.in_spaces("llgrad_side", module.ptr(), &[address, bytes]);
         if self.shared.purpose == Purpose::Nested {

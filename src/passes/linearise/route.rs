@@ -87,7 +87,14 @@ impl Lineariser<'_, '_> {
             });
         }
         let link_or_side = |this: &mut Self, link: Option<Value>| {
-            Ok(vec![link.unwrap_or_else(|| this.b.value(Op::Side, &[pointer, bytes], Type::PTR))])
+            Ok(vec![match link {
+                Some(link) => link,
+                None if is_on_host => this.b.value(Op::Side, &[pointer, bytes], Type::PTR),
+                None => {
+                    this.b.inst(Op::Stop(Fault::ActiveInConstant), &[], &[]);
+                    this.b.zero(Type::PTR)
+                }
+            }])
         };
         let at = self.through_link(pointer, link_or_side)?[0];
         self.by_space(pointer, Some(at), true, visit)
