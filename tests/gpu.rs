@@ -1,6 +1,6 @@
 //! The workloads of `bench/gpu`: each is right and race-free in the emulator, and passes `ptxas`.
 //!
-//! Their speed is asserted as structure: atomics, spills and local memory.
+//! Their speed is asserted as structure: atomics, spills and local memory. So is that of requests in device code.
 
 mod common;
 
@@ -23,12 +23,26 @@ fn main() -> ExitCode {
     assert!(BROADCASTS.iter().all(|(name, _)| names.iter().any(|other| other == name)));
 
     let tests = [("emulator", emulate as fn(&str)), ("ptxas", assemble)];
-    common::run_each(names.iter().flat_map(|name| {
-        tests.map(|(kind, test)| {
-            let name = name.clone();
-            (format!("{name} {kind}"), move || test(&name))
-        })
-    }))
+    let workloads = names.iter().flat_map(|name| tests.map(|(kind, test)| (name.clone(), kind, test)));
+    let requests = ("elementwise_requests".into(), "atomics", count_in_requests as fn(&str));
+    common::run_each(
+        workloads.chain([requests]).map(|(name, kind, test)| (format!("{name} {kind}"), move || test(&name))),
+    )
+}
+
+/// The cases have 11 threads at work, in 3 blocks.
+fn count_in_requests(name: &str) {
+    let (project, source) = (Project::new(&[]), repository(&format!("tests/e2e/cuda/{name}.cu")));
+    project.run(&format!("llgrad c++ -O2 -fllgrad-emulate '{}' -o program", source.display()));
+    let atomics = |case| {
+        count(&project.run(&format!("LLGRAD_EMULATOR_COUNTS=1 ./program {case} 2>&1")), "global-atomics")
+    };
+    for case in ["single", "strided", "rows", "pair", "in_struct", "in_helper", "with_local"] {
+        assert_eq!(atomics(case), 0, "{case}");
+    }
+    for (case, wanted) in [("with_common", 3), ("halved", 6), ("long_rows", 44), ("two_rows", 11)] {
+        assert_eq!(atomics(case), wanted, "{case}");
+    }
 }
 
 fn emulate(name: &str) {

@@ -249,9 +249,14 @@ impl<'a> Threads<'a> {
             Op::Store(_) | Op::Accumulate(..) => data.args[1],
             _ => return None,
         };
-        let [base] = self.bases(data.args[0])?[..] else { return None };
-        let distance = &self.polynomial(data.args[0]) - &Polynomial::unknown(base.index());
-        Some(Element { inst, base, distance, size: self.func.ty(value).size() as i64 })
+        self.element_at(inst, data.args[0], self.func.ty(value).size() as i64)
+    }
+
+    /// For any instruction that takes an address.
+    pub fn element_at(&self, inst: Inst, address: Value, size: i64) -> Option<Element> {
+        let [base] = self.bases(address)?[..] else { return None };
+        let distance = &self.polynomial(address) - &Polynomial::unknown(base.index());
+        Some(Element { inst, base, distance, size })
     }
 
     /// The value that an unknown of a distance stands for.

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context as _, Error, Result, ensure};
 use inkwell::context::Context;
 use inkwell::module::Module;
-use llgrad::llvm::cuda::retarget;
+use llgrad::llvm::cuda::{fill_tables, retarget};
 use llgrad::llvm::raw::{Mod, Val};
 use llgrad::refusal::demangle;
 
@@ -31,6 +31,7 @@ pub fn load<'c>(
     if !Mod::of(&module).is_gpu() {
         retarget(&module).map_err(Error::msg).with_context(|| file.display().to_string())?;
     }
+    fill_tables(Mod::of(&module));
     Ok((module, settings))
 }
 

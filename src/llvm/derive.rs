@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use inkwell::module::Module;
 
+use super::callers;
 use super::doubts::hidden_float;
 use super::gaps::{Attempt, Signatures};
 use super::lift::{Lift, OpenCall, Stops, lift, stranger_obstacle};
@@ -12,7 +13,7 @@ use super::raw::{Linkage, Mod, Slot, Ty, Val};
 use super::reach::{Pointers, reachable};
 use super::unwieldy;
 use super::workshop::Workshop;
-use crate::analysis::boundary::{Boundary, Input};
+use crate::analysis::boundary::{Argument, Boundary, Input};
 use crate::ir::Program;
 use crate::options::Options;
 use crate::passes::{self, Purpose};
@@ -58,13 +59,14 @@ fn define_all(
         |problem| Refusal::new(Reason::Unsupported(format!("this module: {problem}")), first.at.clone());
     let declared = |name: &str| user.function(name).ok_or_else(|| unusable(format!("`{name}` is missing")));
     let mut pending = Vec::new();
-    for request in requests {
+    for (request, arguments) in requests.iter().zip(callers::arguments(module, requests)) {
         let target = declared(&request.target)?;
         if target.is_declaration() && library::lookup(&request.target).is_none() {
             return Err(Refusal::new(Reason::NoBody { callee: request.target.clone() }, request.at.clone()));
         }
         pending.push(Job {
             request,
+            arguments,
             ty: declared(&request.name)?.value_type(),
             reaches: reachable(user, [target], Pointers::Any).into_iter().map(Val::name).collect(),
         });
@@ -115,6 +117,7 @@ fn define_all(
 
 struct Job<'a> {
     request: &'a Request,
+    arguments: Vec<Argument>,
     /// The type of the derivative.
     ty: Ty,
     /// The globals that its target can reach.
@@ -133,7 +136,8 @@ impl Job<'_> {
     ) -> Result<(), Refusal> {
         let (module, request) = (workshop.raw(), self.request);
         let (name, target) = (target, module.function(target).expect("targets are kept"));
-        let boundary = boundary(module, target, request);
+        // An outer derivative is one more caller.
+        let boundary = boundary(module, target, request, if nested { &[] } else { &self.arguments });
         let mut stops = Stops::At(Vec::new());
         let mut lifted = lift(workshop, target, &stops)?;
         let mut derivative = transform(lifted.program.clone(), &boundary, Purpose::Final);
@@ -185,7 +189,7 @@ fn doubtful_leaves(module: Mod, target: Val, request: &Request) -> Vec<(usize, u
     request.doubtful.iter().map(|&index| (leaves_before(index), index)).collect()
 }
 
-fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {
+fn boundary(module: Mod, target: Val, request: &Request, arguments: &[Argument]) -> Boundary {
     let inputs = target.params().zip(&request.params).enumerate().flat_map(|(index, (param, &activity))| {
         let exclusive =
             ["noalias", "byval"].iter().any(|name| target.has_attribute(Slot::Param(index), name));
@@ -197,5 +201,6 @@ fn boundary(module: Mod, target: Val, request: &Request) -> Boundary {
         inputs: inputs.collect(),
         active_result: request.active_result,
         primal_result: request.primal_result,
+        arguments: arguments.to_vec(),
     }
 }

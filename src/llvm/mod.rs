@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod bridge;
+mod callers;
 mod choices;
 mod crash;
 pub mod cuda;

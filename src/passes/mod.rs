@@ -25,6 +25,7 @@ mod unneeded;
 mod unswitch;
 mod winner;
 
+pub use self::device::arguments;
 pub use self::transpose::MARK_BYTES;
 use crate::activity::Activity;
 use crate::analysis::boundary::Boundary;
@@ -85,7 +86,7 @@ pub fn derive(
     if boundary.mode == Mode::Reverse {
         program = match program.funcs[Program::ROOT].runs {
             Runs::Host => reversal::reverse(program, &loops, &originals, purpose, options)?,
-            Runs::Device | Runs::Kernel => device::reverse(program, &memory, options)?,
+            Runs::Device | Runs::Kernel => device::reverse(program, &memory, boundary, options)?,
         };
         after("transpose", &program);
     } else {

@@ -67,7 +67,7 @@ fn at(emit: &Emitter, base: Val, offset: u64) -> Val {
 }
 
 /// A kernel that takes its configuration, and each member of a struct by itself.
-fn with_leaves(module: Mod, kernel: Val) -> Val {
+pub fn with_leaves(module: Mod, kernel: Val) -> Val {
     let configuration = [[module.int(32); 6].as_slice(), &[module.int(64)]].concat();
     let leaves = contents(kernel).flat_map(|ty| module.leaves(ty)).map(|leaf| leaf.1);
     let types: Vec<_> = configuration.iter().copied().chain(leaves).collect();

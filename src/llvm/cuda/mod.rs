@@ -22,10 +22,11 @@ use llvm_sys::core::*;
 
 pub use self::emulate::emulate;
 pub use self::halves::{WIDE, join as join_halves};
-pub use self::launches::{launchers, spell_out};
+pub use self::launches::{launchers, spell_out, with_leaves};
 pub use self::ptx::{Arithmetic, Target, ptx};
 pub use self::retarget::retarget;
 pub use self::split::{embed, exposed, keep, postpone, split};
+pub use self::tables::fill_tables;
 pub use self::unify::{adopt, bind_twins, join, unify};
 use super::raw::{Linkage, Mod, Slot, Val};
 use crate::ir::{Home, Runs};

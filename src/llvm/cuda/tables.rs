@@ -5,7 +5,7 @@
 use crate::llvm::emit::Emitter;
 use crate::llvm::raw::{Mod, Val};
 
-pub fn fill_in_place(module: Mod) {
+pub fn fill_tables(module: Mod) {
     let is_table =
         |table: &Val| table.name().starts_with("__const.") && table.initializer().is_some_and(names_variable);
     for table in Vec::from_iter(module.variables().filter(is_table)) {

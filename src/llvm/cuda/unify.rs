@@ -4,7 +4,7 @@ use inkwell::module::Module;
 use llvm_sys::comdat::*;
 use llvm_sys::core::LLVMAddAlias2;
 
-use super::{DEVICE, SUFFIX, TWINS, Twins, is_built_in, twins};
+use super::{DEVICE, SUFFIX, TWINS, Twins, fill_tables, is_built_in, twins};
 use crate::llvm::emit::Emitter;
 use crate::llvm::file;
 use crate::llvm::raw::{Linkage, Mod, Val, c_string};
@@ -16,6 +16,7 @@ const REGISTRATION: [&str; 4] =
 /// `host` must have been compiled with a file in place of its fat binary, so that it registers its twins.
 pub fn unify<'c>(host: &Module<'c>, device: Module<'c>) -> Result<(), file::Error> {
     let raw = Mod::of(host);
+    fill_tables(Mod::of(&device));
     join(host, device, &registered(raw))?;
     twins(raw).into_iter().for_each(export);
     remove_registration(raw);
@@ -25,7 +26,6 @@ pub fn unify<'c>(host: &Module<'c>, device: Module<'c>) -> Result<(), file::Erro
 /// Makes a unified module, in which some symbols of the host's stand for the device's of these names.
 pub fn join<'c>(host: &Module<'c>, device: Module<'c>, pairs: &[(Val, String)]) -> Result<(), file::Error> {
     let raw = Mod::of(host);
-    super::tables::fill_in_place(Mod::of(&device));
     adopt(&device, host);
     // The linker would drop a template's kernel that nothing uses yet.
     let (theirs, null) = (Mod::of(&device), raw.ptr().zero());

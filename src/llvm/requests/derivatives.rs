@@ -10,11 +10,14 @@ use crate::request::{Malformed, Mode, Request};
 /// Parameters of a target, by index, with the constants that they are fixed to.
 type Fixed = Vec<(usize, Val)>;
 
+/// A request as planned (with no name or location), and what is fixed. On a GPU each caller has its own
+/// gradients, since it decides which of their additions are atomic.
+type Key = (Request, Fixed, Option<Val>);
+
 #[derive(Default)]
 pub struct Derivatives {
     pub requests: Vec<Request>,
-    /// Each declaration, by its request as planned (with no name or location) and what is fixed.
-    declared: Vec<(Request, Fixed, Val)>,
+    declared: Vec<(Key, Val)>,
 }
 
 impl Derivatives {
@@ -24,7 +27,10 @@ impl Derivatives {
         let known = choice.plan.known.iter();
         let fixed: Fixed =
             known.filter_map(|&(param, operand)| Some((param, site.constant(operand)?))).collect();
-        if let Some(&(.., found)) = self.declared.iter().find(|(a, b, _)| (a, b) == (planned, &fixed)) {
+        let caller =
+            Some(site.function()).filter(|caller| caller.is_on_device() && planned.mode == Mode::Reverse);
+        let key = (planned.clone(), fixed.clone(), caller);
+        if let Some(&(_, found)) = self.declared.iter().find(|(other, _)| *other == key) {
             return Ok(found);
         }
         let target = if fixed.is_empty() { choice.target } else { specialise(module, choice.target, &fixed) };
@@ -32,7 +38,7 @@ impl Derivatives {
         let request = Request { name, target: target.name(), at: site.location(), ..planned.clone() };
         let derivative = declaration(module, &request)?;
         self.requests.push(request);
-        self.declared.push((planned.clone(), fixed, derivative));
+        self.declared.push((key, derivative));
         Ok(derivative)
     }
 }

@@ -245,7 +245,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The part of a distance that differs between the threads that may meet, as a step times an index.
-    fn index(&self, element: &Element, of: &Element) -> (i64, Polynomial) {
+    pub fn index(&self, element: &Element, of: &Element) -> (i64, Polynomial) {
         let among = match self.threads.is_shared(of.base) {
             true if self.unordered.contains(&(of.inst, of.inst)) => Varies::THREADS | Varies::ITERATIONS,
             true => Varies::THREADS,
@@ -291,7 +291,7 @@ impl<'a> Judge<'a> {
     }
 
     /// When the index of a load is the thread's number, perhaps in a loop that strides over all threads.
-    fn is_numbered(&self, load: &Element) -> Alone {
+    pub fn is_numbered(&self, load: &Element) -> Alone {
         let index = self.index(load, load).1;
         let [thread, block, threads, blocks] =
             [Id::Thread, Id::Block, Id::Threads, Id::Blocks].map(|id| self.threads.id(id));

@@ -158,7 +158,7 @@ impl Reverse {
         let crowded = root.add_param(Func::BODY, Type::BOOL, Role::Primal);
         let params: Vec<_> = root.params().iter().copied().filter(|&param| !root.is_linear(param)).collect();
         let mut rivals = IndexMap::new();
-        for claim in rivals::settle(&mut linear, Some(crowded)) {
+        for claim in rivals::settle(&mut linear, Some(crowded), &[]) {
             let mut pair = claim.sides.map(|side| {
                 params.iter().position(|&param| param == side.base).expect("claims are on parameters")
             });

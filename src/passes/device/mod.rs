@@ -5,6 +5,7 @@
 
 mod absent;
 mod barriers;
+mod callers;
 mod contract;
 mod halvings;
 mod history;
@@ -22,9 +23,11 @@ mod snapshots;
 mod state;
 mod tiles;
 
+pub use self::callers::arguments;
 pub use self::launches::{open, reverse_launches};
 use self::replay::Replayer;
 use super::{accumulate, dead};
+use crate::analysis::boundary::Boundary;
 use crate::analysis::places::Memory;
 use crate::ir::*;
 use crate::options::Options;
@@ -45,13 +48,18 @@ pub fn prepare(program: &mut Program) {
 }
 
 /// The reverse derivative of a kernel, or of a function that runs in one.
-pub fn reverse(mut linear: Program, memory: &Memory, options: &Options) -> Result<Program, Refusal> {
+pub fn reverse(
+    mut linear: Program,
+    memory: &Memory,
+    boundary: &Boundary,
+    options: &Options,
+) -> Result<Program, Refusal> {
     linear.funcs.values_mut().for_each(accumulate::recognise);
     dead::remove(&mut linear);
     let mut replayer = Replayer::new(&mut linear, memory, options, state::Outputs::Kept);
     barriers::mirror(&mut linear)?;
     let unread = outputs::unread(&linear);
-    let shadows = rivals::settle(&mut linear, None);
+    let shadows = rivals::settle(&mut linear, None, &boundary.arguments);
     overlap::check(&mut linear, &shadows, Fault::ShadowsOverlap);
 
     // A replay must find the inputs as they were, so the outputs then wait until the reverse sweep is over.

@@ -6,8 +6,10 @@
 use indexmap::IndexMap;
 
 use super::barriers::shared_shadows;
+use super::callers::Private;
 use super::judge::{Alone, Judge, is_public_tangent};
 use super::overlap::Claim;
+use crate::analysis::boundary::Argument;
 use crate::analysis::threads::{Element, Varies};
 use crate::ir::*;
 
@@ -15,11 +17,12 @@ use crate::ir::*;
 const SUMS: usize = 32;
 
 /// Gives the pairs of arrays that it takes to lie apart. Where they may not, `crowded` must hold.
-pub fn settle(program: &mut Program, crowded: Option<Value>) -> Vec<Claim> {
+pub fn settle(program: &mut Program, crowded: Option<Value>, arguments: &[Argument]) -> Vec<Claim> {
     let (judge, mut claims, mut verdicts) = (Judge::new(program), Vec::new(), IndexMap::new());
+    let private = Private::new(program, &judge, arguments);
     for &load in &judge.loads {
         let mut own = Vec::new();
-        let alone = judge.alone(load, &mut own).unwrap_or(Alone::Never);
+        let alone = judge.alone(load, &mut own).or(private.alone(load)).unwrap_or(Alone::Never);
         verdicts.insert(load, (alone, judge.rivals(load), crowded.filter(|_| !own.is_empty())));
         claims.extend(own.into_iter().filter(|_| alone != Alone::Never));
     }
@@ -51,8 +54,9 @@ pub fn settle(program: &mut Program, crowded: Option<Value>) -> Vec<Claim> {
     doubtful.into_iter().for_each(|store| mark(&mut program.funcs[Program::ROOT], store, Rivals::Any));
     elsewhere.into_iter().for_each(|(id, load)| mark(&mut program.funcs[id], load, Rivals::Warp));
     let mut b = Builder::new(&mut program.funcs[Program::ROOT]);
+    let tests = private.crowded(&mut b);
     for (load, (alone, rivals, crowded)) in verdicts {
-        choose(&mut b, load, alone, rivals, crowded);
+        choose(&mut b, load, alone, rivals, crowded.or(tests.get(&load).copied()));
     }
     hoist(&mut b, fixed);
     part_twins(&mut b, idle, one_suffices);
