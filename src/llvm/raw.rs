@@ -670,6 +670,10 @@ impl Val {
         self.attach(slot, unsafe { LLVMCreateEnumAttribute(self.context(), attribute_kind(name), value) });
     }
 
+    pub fn add_type_attribute(self, slot: Slot, name: &str, ty: Ty) {
+        self.attach(slot, unsafe { LLVMCreateTypeAttribute(self.context(), attribute_kind(name), ty.0) });
+    }
+
     pub fn add_string_attribute(self, key: &str, value: &str) {
         let attribute = unsafe {
             let (k, v) = (key.as_ptr().cast(), value.as_ptr().cast());

@@ -11,6 +11,7 @@ mod describe;
 mod expose;
 mod ffi;
 mod packed;
+mod regather;
 mod site;
 mod trace;
 
@@ -48,6 +49,7 @@ pub fn collect(module: &Module) -> Result<Vec<Request>, Refusal> {
         .functions()
         .filter(|function| function.name().is_empty())
         .for_each(|unnamed| unnamed.set_name("unnamed"));
+    Site::all(module).into_iter().filter(|site| site.function().is_on_device()).for_each(regather::structs);
     let wrappers = expose::expose(module);
     let mut derivatives = Derivatives::default();
     let mut adapters = Vec::new();

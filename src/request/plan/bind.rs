@@ -18,6 +18,10 @@ pub(super) fn bind(argument: &Argument, params: &[Passed]) -> Option<Vec<Source>
         (Passed::InMemory(given), Passed::InMemory(wanted)) => {
             (given.bytes == wanted.bytes).then(|| vec![Source::Copy(operand)])
         }
+        // A GPU returns a struct of any size directly, and so takes its seed that way.
+        (Passed::InMemory(record), Passed::Direct(param)) if record == param => {
+            Some(vec![Source::Piece { operand, offset: 0 }])
+        }
         (Passed::InMemory(record), Passed::Direct(param)) => {
             split(operand, record, params).or_else(|| param.is_pointer().then(|| vec![Source::Copy(operand)]))
         }

@@ -31,6 +31,32 @@ static void check_gradients() {
   for (int i = 0; i < SIZE; i++) CHECK(common[i], wanted[i]);
 }
 
+struct Settings {
+  int first;
+  double weights[2];
+  float shift;
+};
+
+__device__ double3 bend(const double *x, Settings settings, double3 p) {
+  return {x[settings.first] * settings.weights[1] * p.x, p.y * p.z + settings.shift, p.x * p.z};
+}
+
+__global__ void with_structs(const double *x, double *dx, Settings settings, double *out) {
+  double3 p = {2, 3, 5}, seed = {1, 10, 100}, direction = {0, 1, 1}, adjoint = {}, tangent;
+  llgrad_reverse(bend, LLGRAD_DUP(x, dx), LLGRAD_CONST(settings), LLGRAD_DUP(p, &adjoint), LLGRAD_SEED(seed));
+  llgrad_forward(bend, LLGRAD_CONST(x), LLGRAD_CONST(settings), LLGRAD_DUP(p, direction), LLGRAD_TANGENT(&tangent));
+  out[0] = dx[1], out[1] = adjoint.x, out[2] = adjoint.y, out[3] = adjoint.z, out[4] = tangent.y, out[5] = tangent.z;
+}
+
+static void check_structs() {
+  Point x = start(), got;
+  OnDevice<double> in(x.data(), SIZE), shadow(SIZE), out(SIZE);
+  with_structs<<<1, 1>>>(in.data, shadow.data, {1, {0, 7}, 4}, out.data);
+  cudaMemcpy(got.data(), out.data, sizeof got, cudaMemcpyDeviceToHost);
+  double wanted[] = {14, 7 * x[1] + 500, 50, 230, 8, 2};
+  for (int k = 0; k < 6; k++) CHECK(got[k], wanted[k]);
+}
+
 template <class T> using Slope = T (*)(T);
 
 template <class T, Slope<T> f> __device__ T backward(T x) {
@@ -74,6 +100,7 @@ template <class T, Slope<T> f> void check_slopes(T step, double tolerance) {
 
 int main() {
   check_gradients();
+  check_structs();
   check_slopes<double, precise>(1e-6, 1e-7);
   check_slopes<float, fast>(3e-3f, 3e-3);
 }
