@@ -58,8 +58,8 @@ fn loosened(access: Access) -> Access {
 }
 
 impl Lineariser<'_, '_> {
-    pub(super) fn held(&self, inst: Inst, space: Space, cells: impl IntoIterator<Item = Cell>) -> Held {
-        let owner = |cell: Cell| self.activity.memory.cells.owners[cell];
+    pub(super) fn held(&self, inst: Inst, shade: Shade, cells: impl IntoIterator<Item = Cell>) -> Held {
+        let (owner, space) = (|cell: Cell| self.activity.memory.cells.owners[cell], shade.space);
         let one = |cell| {
             let public = space == Space::Plain && self.activity.shadow_of(cell) == Shadow::Public;
             let open = public && !self.activity.sealed.contains(&owner(cell));
@@ -72,7 +72,7 @@ impl Lineariser<'_, '_> {
         };
         cells
             .into_iter()
-            .filter(|&cell| self.lies_in(owner(cell), space))
+            .filter(|&cell| self.lies_in(owner(cell), shade))
             .map(one)
             .fold(Held::default(), Held::and)
     }
@@ -191,8 +191,8 @@ impl Lineariser<'_, '_> {
         for (_, part) in self.parts(self.id, &[value]) {
             let (shape, layer) = (self.shape(value, part), part.layer());
             let load = |this: &mut Self, shade: Option<Shade>| -> Yields {
-                let held = shade
-                    .map_or_else(Held::default, |shade| this.held(inst, shade.space, cells.iter().copied()));
+                let held =
+                    shade.map_or_else(Held::default, |shade| this.held(inst, shade, cells.iter().copied()));
                 this.check_read(Held { planes, ..held })?;
                 let Some(shade) = shade.filter(|_| held.planes.intersects(layer.unwrap_or(Planes::LINK)))
                 else {
@@ -223,11 +223,11 @@ impl Lineariser<'_, '_> {
             match (to, &data.op) {
                 (None, _) => {}
                 (Some(to), &Op::Store(access)) => {
-                    let held = this.held(inst, to.space, cells.iter().copied());
+                    let held = this.held(inst, to, cells.iter().copied());
                     this.store(data, &touch, to, loosened(access), held)?
                 }
                 (Some(to), &Op::Accumulate(access, _)) => {
-                    let held = this.held(inst, to.space, cells.iter().copied());
+                    let held = this.held(inst, to, cells.iter().copied());
                     let (addend, place) =
                         (this.whole_tangent(data.args[1]), this.shadow_place(&data.writes, held, false));
                     if !this.b.is_zero(addend) {

@@ -56,31 +56,32 @@ impl Lineariser<'_, '_> {
     pub(super) fn write_in_bulk(&mut self, inst: Inst, touch: &Touch, to: Shade) -> Done {
         let data = &self.source[inst];
         let write = |this: &mut Self, from: Option<Shade>| {
-            let runs = this.runs(inst, touch, to.space, from.map(|from| from.space));
+            let runs = this.runs(inst, touch, to, from);
             this.write_runs(Bulk { data, touch, to, from }, &runs).map(|()| Vec::new())
         };
         let carries = |run: &Run| {
             [None, Some(Planes::FLOATS)].into_iter().any(|layer| self.carried(run, to.space, layer))
         };
-        let has_source = [Space::Plain, Space::Planar]
+        let has_source = [(Space::Plain, true), (Space::Planar, false)]
             .into_iter()
-            .any(|from| self.runs(inst, touch, to.space, Some(from)).iter().any(carries));
+            .map(|(space, is_on_gpu)| Shade { space, is_on_gpu, ..to })
+            .any(|from| self.runs(inst, touch, to, Some(from)).iter().any(carries));
         if has_source { self.through(data.args[1], data.args[2], false, write) } else { write(self, None) }
             .map(drop)
     }
 
-    fn runs(&self, inst: Inst, touch: &Touch, to: Space, from: Option<Space>) -> Vec<Run> {
+    fn runs(&self, inst: Inst, touch: &Touch, to: Shade, from: Option<Shade>) -> Vec<Run> {
         let (cells, mut runs) = (&self.activity.memory.cells, Vec::<Run>::new());
         for range in cells.pieces(touch) {
-            let side = |pointers: &[Pointer], space| {
-                self.held(inst, space, pointers.iter().map(|&at| cells.at(at, range.start)))
+            let side = |pointers: &[Pointer], shade| {
+                self.held(inst, shade, pointers.iter().map(|&at| cells.at(at, range.start)))
             };
             let from = from.map_or_else(Held::default, |from| side(&touch.source, from));
             let run = Run { to: side(&touch.at, to), from, range };
             match runs.last_mut() {
                 _ if run.to.planes.is_empty() => {}
                 // Each plane of a planar shadow is written whole.
-                Some(last) if to == Space::Planar || last.goes_on_in(&run) => *last = last.and(&run),
+                Some(last) if to.space == Space::Planar || last.goes_on_in(&run) => *last = last.and(&run),
                 _ => runs.push(run),
             }
         }

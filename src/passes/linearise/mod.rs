@@ -62,8 +62,6 @@ struct Lineariser<'a, 'f> {
     roundings: FxHashMap<Value, f64>,
     /// For the results of tricks on the bits of floats: their lanes, and what they were made from.
     mantissas: Layered<(Type, bits::Mantissas)>,
-    /// Whether the side shadows at hand may be a GPU's, which are always plain.
-    is_on_gpu: bool,
 }
 
 /// Gives the derivative, and the functions that it changed.
@@ -94,7 +92,6 @@ pub fn linearise(
             tangents,
             cut_up,
             as_bytes,
-            is_on_gpu: source.runs != Runs::Host,
             mantissas,
             made_floats: float_tricks::made_floats(source),
             roundings: float_tricks::roundings(source),

@@ -23,17 +23,26 @@ pub enum Space {
 pub struct Shade {
     pub at: Value,
     pub space: Space,
+    /// Whether the host has found it to be a side shadow on a GPU. Those are always plain.
+    pub is_on_gpu: bool,
+}
+
+impl Shade {
+    pub fn new(at: Value, space: Space) -> Self {
+        Self { at, space, is_on_gpu: false }
+    }
 }
 
 impl Lineariser<'_, '_> {
-    /// Whether an object's shadow may be in a space.
-    pub(super) fn lies_in(&self, object: Object, space: Space) -> bool {
+    /// Whether an object's shadow may be of this kind.
+    pub(super) fn lies_in(&self, object: Object, Shade { space, is_on_gpu, .. }: Shade) -> bool {
         let by_link = match self.activity.shadows[object] {
             Shadow::Private | Shadow::Public => Some(Space::Plain),
             Shadow::Planar => Some(Space::Planar),
             Shadow::Side | Shadow::None => None,
         };
-        let is_on_gpu = self.is_on_gpu && self.activity.on_gpu.contains(&object);
+        let is_on_gpu =
+            (is_on_gpu || self.source.runs != Runs::Host) && self.activity.on_gpu.contains(&object);
         let by_side = self.side_space() == space || (is_on_gpu && space == Space::Plain);
         by_link == Some(space) || (self.storages.sided[object] && by_side)
     }
@@ -111,14 +120,11 @@ impl Lineariser<'_, '_> {
         let at = self.side_on_gpu(pointer, writes);
         let is_on_gpu = self.b.compare(Predicate::NE, at, pointer);
         self.branch(is_on_gpu, |this, is_on_gpu| {
-            let on_host = |this: &mut Self| Shade {
-                at: this.b.value(Op::Side, &[pointer, bytes], Type::PTR),
-                space: this.side_space(),
+            let shade = match is_on_gpu {
+                true => Shade { at, space: Space::Plain, is_on_gpu },
+                false => Shade::new(this.b.value(Op::Side, &[pointer, bytes], Type::PTR), this.side_space()),
             };
-            let shade = if is_on_gpu { Shade { at, space: Space::Plain } } else { on_host(this) };
-            let outer = this.is_on_gpu;
-            this.is_on_gpu |= is_on_gpu;
-            visit(this, Some(shade)).inspect(|_| this.is_on_gpu = outer)
+            visit(this, Some(shade))
         })
     }
 
@@ -156,7 +162,7 @@ impl Lineariser<'_, '_> {
         mut visit: impl FnMut(&mut Self, Option<Shade>) -> Yields,
     ) -> Yields {
         let Some(at) = at else { return visit(self, None) };
-        let shade = |is_plain| Some(Shade { at, space: if is_plain { Space::Plain } else { Space::Planar } });
+        let shade = |is_plain| Some(Shade::new(at, if is_plain { Space::Plain } else { Space::Planar }));
         let objects = || self.activity.memory.objects_of(self.id, pointer);
         let has = |shadow| objects().any(|object| self.activity.shadows[object] == shadow);
         let (plain, planar, side) = (

@@ -182,7 +182,7 @@ impl Lineariser<'_, '_> {
         self.clear_shadow(shadow, bytes, &data.writes, anywhere);
         for &layer in self.activity.layers.iter().filter(|_| is_planar) {
             let start = self.b.index(0);
-            let plane = self.plane(Shade { at: shadow, space: Space::Planar }, Some(layer), start);
+            let plane = self.plane(Shade::new(shadow, Space::Planar), Some(layer), start);
             self.clear_shadow(plane, bytes, &data.writes, false);
         }
         self.links.insert(block, shadow);
@@ -219,7 +219,7 @@ impl Lineariser<'_, '_> {
             self.activity.memory.objects_of(self.id, block).any(|object| self.storages.noted[object]);
         self.through_link(block, |this, link| {
             this.by_space(block, link, false, |this, shade| {
-                if let Some(Shade { at, space: Space::Plain }) = shade.filter(|_| loses_adjoints) {
+                if let Some(Shade { at, space: Space::Plain, .. }) = shade.filter(|_| loses_adjoints) {
                     let null = this.b.zero_like(at);
                     let mut tests = vec![this.b.compare(Predicate::NE, at, null)];
                     if may_be_own {
@@ -255,7 +255,7 @@ impl Lineariser<'_, '_> {
         let like_primal =
             self.activity.memory.objects_of(self.id, *block).any(|object| self.storages.like_primal[object]);
         let free = |this: &mut Self, shade: Option<Shade>| {
-            let Some(Shade { at, space }) = shade else { return Ok(Vec::new()) };
+            let Some(Shade { at, space, .. }) = shade else { return Ok(Vec::new()) };
             let (release, rest) = match (space, release, this.mode) {
                 (Space::Planar, Release::Now(_) | Release::Scoped, Mode::Forward) => {
                     (Release::Planar, &[][..])
