@@ -2,6 +2,7 @@
 //!
 //! A mask may name threads that have returned. In a derivative those are still there, for the reverse sweep.
 
+use super::ballots;
 use crate::analysis::threads::{Threads, Varies, has_mask};
 use crate::ir::*;
 
@@ -29,9 +30,8 @@ fn region(b: &mut Builder, threads: &Threads, body: Region, present: Option<Valu
         let parts = !sides.is_empty() && threads.control(inst).intersects(Varies::THREADS);
         match sides[..] {
             [side] if parts && are_together && b[inst].op == Op::If => {
-                let (all, test) = (b.int(Type::I32, -1), b[inst].args[0]);
-                let test = if side == b[inst].regions[0] { test } else { b.not(test) };
-                let entering = b.value(Op::Gpu(Gpu::Ballot), &[present.unwrap_or(all), test], Type::I32);
+                let all = b.int(Type::I32, -1);
+                let entering = ballots::inside(b, side, present.unwrap_or(all));
                 region(b, threads, side, Some(entering), true);
             }
             _ => sides.iter().for_each(|&side| region(b, threads, side, present, are_together && !parts)),

@@ -7,6 +7,7 @@ use cranelift_entity::EntityRef;
 use num_integer::gcd;
 use rustc_hash::FxHashSet;
 
+use super::digits::told_apart;
 use super::overlap::Claim;
 use crate::analysis::affine::within_one_step;
 use crate::analysis::iterations::polynomial::Polynomial;
@@ -66,23 +67,15 @@ impl<'a> Judge<'a> {
         this
     }
 
-    /// Whether a store is written as if for one thread: its address moves with the thread's number, or
-    /// with several parts of that, or else a test for equality picks the thread. So for each axis in use.
+    /// Whether a store is written as if for one thread: along each axis in use, its address tells
+    /// the threads apart, or else a test for equality picks one.
     pub fn has_one_author(&self, store: Inst) -> bool {
         let (threads, func) = (&self.threads, self.threads.func);
-        let distance = threads.polynomial(func[store].args[0]);
-        let parts: FxHashSet<_> = distance.unknowns().map(|unknown| threads.meaning(unknown)).collect();
-        let spread = Vec::from_iter(parts.iter().filter(|&&part| threads.varies(part).contains(Varies::X)));
-        let is_number = |&&part: &&Value| matches!(func.made_by(part), Some((Op::Gpu(Gpu::Id(..)), _)));
-        let is_computed = |&&part: &&Value| !matches!(func.made_by(part), Some((Op::Load(_), _)));
-        let moves = spread.iter().any(is_number) || (spread.len() > 1 && spread.iter().all(is_computed));
-
         let picked = |side: Region| {
             let branch = &func[func[side].owner.filter(|&owner| func[owner].op == Op::If)?];
             Some(self.picked(branch.args[0], branch.regions[0] == side, threads.varies(func[store].args[0])))
         };
-        let mut told: Varies = parts.iter().map(|&part| threads.varies(part)).collect();
-        told.set(Varies::X, moves);
+        let mut told = told_apart(threads, &threads.polynomial(func[store].args[0]));
         told.extend(func.ancestors(func[store].parent).filter_map(picked));
         told.contains((threads.axes() | Varies::X) & self.crowd(store))
     }

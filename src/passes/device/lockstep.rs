@@ -9,6 +9,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::ballots;
 use crate::analysis::threads::{Threads, Varies};
 use crate::ir::*;
 
@@ -45,10 +46,6 @@ pub fn spell_out(program: &mut Program, kernel: FuncId) {
     steps.region(&mut b, Func::BODY, all);
 }
 
-fn ballot(b: &mut Builder, mask: Value, test: Value) -> Value {
-    b.value(Op::Gpu(Gpu::Ballot), &[mask, test], Type::I32)
-}
-
 fn wait(b: &mut Builder, mask: Value) {
     b.inst(Op::Gpu(Gpu::Wait(Wait::Warp)), &[mask], &[]);
 }
@@ -72,38 +69,13 @@ impl Steps {
 
     /// Comes before the instruction.
     fn inside(&self, b: &mut Builder, inst: Inst, mask: Value) {
-        let (regions, parts) = (b[inst].regions.clone(), self.divergent.contains(&inst));
-        match (&b[inst].op, &regions[..]) {
-            (Op::If, &[then, otherwise]) if parts => {
-                let taken = ballot(b, mask, b[inst].args[0]);
-                let rest = b.wrapping(IntOp::Xor, mask, taken);
-                self.region(b, then, taken);
-                self.region(b, otherwise, rest);
+        let parts = self.divergent.contains(&inst);
+        for region in b[inst].regions.clone() {
+            let mask = if parts { ballots::inside(b, region, mask) } else { mask };
+            self.region(b, region, mask);
+            if b[inst].op.is_loop() {
+                b.within(region, |b| wait(b, mask));
             }
-            (Op::If, sides) => sides.iter().for_each(|&side| self.region(b, side, mask)),
-            (_, &[body]) => {
-                let mask = if parts { carry_mask(b, inst, mask) } else { mask };
-                self.region(b, body, mask);
-                b.within(body, |b| wait(b, mask));
-            }
-            _ => {}
         }
     }
-}
-
-/// Has a loop carry the lanes that are still in it.
-fn carry_mask(b: &mut Builder, inst: Inst, mask: Value) -> Value {
-    let (body, is_counted) = (b[inst].regions[0], b[inst].op == Op::For);
-    let runs = |b: &mut Builder, index: Value| b.compare(Predicate::LT, index, b.trips(inst));
-    let (zero, one) = (b.index(0), b.index(1));
-    let enters = is_counted.then(|| runs(b, zero));
-    let first = enters.map_or(mask, |enters| ballot(b, mask, enters));
-    let (mask, _) = b.carry(inst, first);
-    let next = b.within(body, |b| {
-        let index = b.wrapping(IntOp::Add, b[body].params[0], one);
-        let goes_on = if is_counted { runs(b, index) } else { b[body].yields[0] };
-        ballot(b, mask, goes_on)
-    });
-    b[body].yields.push(next);
-    mask
 }

@@ -4,9 +4,11 @@
 //! registers, or is computed again from snapshots in the thread's local memory.
 
 mod absent;
+mod ballots;
 mod barriers;
 mod callers;
 mod contract;
+mod digits;
 mod halvings;
 mod history;
 mod judge;

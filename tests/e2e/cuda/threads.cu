@@ -89,6 +89,14 @@ __global__ void same_values(const double *x, double *y, int n) {
   y[THREAD / 3] = common * own * seen[THREAD / 3];
 }
 
+// The same, at indices that lack some digit of the thread's number.
+__global__ void lost_digits(const double *x, double *y, int n) {
+  int i = THREAD, coarse = i % n + n * (i / n / 2), rounded = i - i % n, by_block = blockIdx.x / 2 * 12 + threadIdx.x;
+  y[coarse] = sin(x[coarse]);
+  y[12 + rounded] = cos(x[rounded]);
+  y[36 + by_block] = exp(x[by_block]);
+}
+
 __global__ void vectors(const double *x, double *y, int n) {
   double2 pair = reinterpret_cast<const double2 *>(x)[THREAD];
   reinterpret_cast<double2 *>(y)[THREAD] = make_double2(pair.x * pair.y, rsqrt(pair.y));
@@ -129,6 +137,7 @@ __global__ void lockstep(const double *x, double *y, int n) {
 int main() {
   CHECK_KERNEL(elementwise, 2, 32, 0, 0, 41);
   CHECK_KERNEL(neighbours, 3, 20, 0, SIZE);
+  CHECK_KERNEL(lost_digits, 2, 12, 0, 3);
   CHECK_KERNEL(scatter, 2, 32, 0, 45);
   CHECK_KERNEL(tree, 3, 16, 0, 43);
   CHECK_KERNEL(dynamic_halo, 4, 12, 12 * 12, 0);
