@@ -97,6 +97,24 @@ __global__ void lost_digits(const double *x, double *y, int n) {
   y[36 + by_block] = exp(x[by_block]);
 }
 
+// Adjoints change their width on the way to an atomic addition, a shuffle and a loop's sum.
+// The floats weigh so little that their rounding does not show.
+__global__ void narrowed(const double *x, double *y, int n) {
+  double passed = __shfl_down_sync(WARP, x[THREAD], 1), own = x[THREAD];
+  float sum = sinf(x[THREAD / 2]) * float(passed);
+  for (int k = 0; k < n; k++) sum = sinf(sum + float(own));
+  y[THREAD] = x[THREAD / 2] + 1e-6 * sum;
+}
+
+__global__ void widened(const double *x, double *y, int n) {
+  extern __shared__ double wide[];
+  float *narrow = (float *)(wide + n);
+  int t = threadIdx.x;
+  wide[t] = x[t], narrow[t] = 1e-6 * x[t + n];
+  __syncthreads();
+  y[t] = sin(wide[n - 1 - t]) * (1 + double(narrow[t / 2]));
+}
+
 __global__ void vectors(const double *x, double *y, int n) {
   double2 pair = reinterpret_cast<const double2 *>(x)[THREAD];
   reinterpret_cast<double2 *>(y)[THREAD] = make_double2(pair.x * pair.y, rsqrt(pair.y));
@@ -138,6 +156,8 @@ int main() {
   CHECK_KERNEL(elementwise, 2, 32, 0, 0, 41);
   CHECK_KERNEL(neighbours, 3, 20, 0, SIZE);
   CHECK_KERNEL(lost_digits, 2, 12, 0, 3);
+  CHECK_KERNEL(narrowed, 1, 32, 0, 0, 3);
+  CHECK_KERNEL(widened, 1, 4, 4 * 12, 4);
   CHECK_KERNEL(scatter, 2, 32, 0, 45);
   CHECK_KERNEL(tree, 3, 16, 0, 43);
   CHECK_KERNEL(dynamic_halo, 4, 12, 12 * 12, 0);
