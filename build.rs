@@ -1,7 +1,7 @@
-//! Compiles the C and C++ that llgrad puts into its users' modules to bitcode.
+//! Compiles the plugin, and the C and C++ that llgrad puts into its users' modules.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 /// The models keep their source's shape, so that no equality test folds before they are lifted.
 const AS_WRITTEN: &[&str] = &["-Xclang", "-disable-llvm-passes", "-Xclang", "-mno-constructor-aliases"];
@@ -48,19 +48,50 @@ const QUAD: &[&str] = &["-fgnuc-version=4.9"];
 
 fn main() {
     let out = std::env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR");
-    println!("cargo:rerun-if-changed=runtime");
+    ["runtime", "plugin"].iter().for_each(|folder| println!("cargo:rerun-if-changed={folder}"));
+    std::thread::scope(|scope| {
+        scope.spawn(|| compile_plugin(Path::new(&out)));
+        compile_runtime(Path::new(&out));
+    });
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.stderr(Stdio::inherit()).output();
+    let output = output.expect("building llgrad needs clang-22 and llvm-22-dev; scripts/setup installs them");
+    assert!(output.status.success(), "{command:?} failed");
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// It links against no LLVM, and so uses that of its host.
+fn compile_plugin(out: &Path) {
+    run(Command::new("clang++-22")
+        .args(run(Command::new("llvm-config-22").arg("--cxxflags")).split_whitespace())
+        .args([
+            "-O1",
+            "-DNDEBUG",
+            "-Wall",
+            "-Werror",
+            "-fno-rtti",
+            "-fvisibility=hidden",
+            "-fPIC",
+            "-shared",
+            "-s",
+        ])
+        .arg(concat!("-DLLGRAD_VERSION=\"", env!("CARGO_PKG_VERSION"), "\""))
+        .args(["plugin/plugin.cpp", "-o"])
+        .arg(out.join("plugin.so")));
+}
+
+fn compile_runtime(out: &Path) {
     for (source, flags) in SOURCES {
         let path = Path::new("runtime").join(source);
-        let status = Command::new("clang-22")
+        run(Command::new("clang-22")
             .args(["-O2", "-fno-math-errno", "-Wall", "-Werror", "-c", "-emit-llvm"])
             .args(NEUTRAL)
             .args(*flags)
             .args(if OPTIMISED.contains(source) { &[] } else { AS_WRITTEN })
             .arg(&path)
             .arg("-o")
-            .arg(Path::new(&out).join(path.file_name().expect("a file")).with_extension("bc"))
-            .status()
-            .expect("building llgrad needs clang-22; scripts/setup installs it");
-        assert!(status.success(), "cannot compile {}", path.display());
+            .arg(out.join(path.file_name().expect("a file")).with_extension("bc")));
     }
 }

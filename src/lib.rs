@@ -9,6 +9,7 @@ pub mod llvm;
 pub mod options;
 pub mod passes;
 pub mod refusal;
+pub mod remarks;
 pub mod request;
 pub mod rules;
 pub mod tbr;

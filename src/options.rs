@@ -1,5 +1,9 @@
 //! The settings of a run.
 
+use std::sync::mpsc::Sender;
+
+use crate::remarks::Remarks;
+
 /// What users and tests can choose about differentiation.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Options {
@@ -23,4 +27,16 @@ pub struct Options {
     /// Whether the whole module goes on to LLVM's optimiser, at `-O2` or more.
     #[serde(skip)]
     pub optimiser_follows: bool,
+    /// Takes the explanations, in place of standard error.
+    #[serde(skip)]
+    pub listener: Option<Sender<Remarks>>,
+}
+
+impl Options {
+    pub fn tell(&self, remarks: Remarks) {
+        match &self.listener {
+            Some(listener) => drop(listener.send(remarks)),
+            None => eprint!("{remarks}"),
+        }
+    }
 }

@@ -11,7 +11,7 @@ pub struct Location {
     pub source: Option<SourcePoint>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourcePoint {
     pub file: String,
     pub line: u32,

@@ -3,6 +3,7 @@
 mod cc;
 mod chain;
 mod check;
+mod config;
 mod describe;
 mod device;
 mod function;
@@ -10,6 +11,7 @@ mod grad;
 mod kernels;
 mod launch;
 mod opt;
+mod plugin;
 mod point;
 mod ptx;
 mod report;
@@ -57,6 +59,10 @@ enum Command {
     /// Compare reverse mode, forward mode and finite differences at a point
     #[command(after_help = check::EXAMPLES)]
     Check(point::Args),
+    /// Print what a build needs: the plugin, clang's flags or the CMake package
+    Config(config::Args),
+    #[command(hide = true)]
+    Plugin(plugin::Args),
 }
 
 /// The settings that all subcommands share. `cc` and `c++` spell `--NAME` as `-fllgrad-NAME`.
@@ -94,8 +100,7 @@ impl Settings {
             explain,
             print_after_all,
             emulate,
-            export: false,
-            optimiser_follows: false,
+            ..Options::default()
         }
     }
 }
@@ -114,6 +119,8 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::Grad(args) => grad::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Config(args) => config::run(&args),
+        Command::Plugin(args) => plugin::run(&args),
     };
     outcome.map_or_else(|error| report(&error), |()| ExitCode::SUCCESS)
 }

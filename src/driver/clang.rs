@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 
 use super::job::Job;
-use super::{Scratch, headers};
+use super::{Scratch, carried};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -47,7 +47,7 @@ impl Clang {
                 "cannot find `{name}`; install clang 22 (`apt install clang-22`), or set LLGRAD_CLANG to it"
             )
         })?;
-        Ok(Self { program, language, headers: headers::directory()? })
+        Ok(Self { program, language, headers: carried::headers()? })
     }
 
     /// Another tool of clang's installation.

@@ -204,5 +204,6 @@ fn options(units: &[&Unit], leader: &Unit, build: &Build) -> Options {
         emulate: a.emulate || b.emulate,
         export: a.export,
         optimiser_follows,
+        ..a
     })
 }

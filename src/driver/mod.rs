@@ -3,14 +3,15 @@
 //! clang plans the build (`-###`), so none of its options are parsed here. We run its jobs, and step
 //! into two kinds: a compilation, between the front end and the optimiser, and a link.
 
+pub mod carried;
 mod clang;
 mod compile;
 pub mod cuda;
-mod headers;
 mod inputs;
 mod job;
 mod link;
 mod merge;
+pub mod plugin;
 mod process;
 mod search;
 mod shared;

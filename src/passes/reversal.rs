@@ -42,7 +42,7 @@ pub fn reverse(
     plan.kept.absorb(&stepping.state);
     if let Some(explanation) = &mut explanation {
         explanation.add_tape(&program, &plan, &widened);
-        eprint!("{explanation}");
+        options.tell(explanation.remarks());
     }
     let mut program = transpose::transpose(program, &plan, purpose);
     checkpoint::shed_tape(&mut program, &shedding, first_of_tape);

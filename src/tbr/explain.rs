@@ -7,7 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 use super::{Fusion, Obstacle, Plan, Stepping, cut};
 use crate::analysis::effects::overwritten;
 use crate::ir::*;
-use crate::refusal::{Location, demangle};
+use crate::refusal::Location;
+use crate::remarks::Remarks;
 
 pub struct Explanation {
     function: String,
@@ -66,7 +67,7 @@ impl Obstacle {
 impl Explanation {
     /// Notes how each outermost loop is reversed.
     pub fn of_loops(program: &Program, fusion: &Fusion, stepping: &Stepping) -> Self {
-        let function = demangle(&program.funcs[Program::ROOT].name);
+        let function = program.funcs[Program::ROOT].name.clone();
         let mut this = Self { function, loops: IndexMap::new(), remarks: IndexSet::new() };
         let fused = fusion
             .loops
@@ -89,6 +90,13 @@ impl Explanation {
             this.add_fact(program.location(program.funcs[id][inst].loc), text);
         }
         this
+    }
+
+    pub fn remarks(&self) -> Remarks {
+        let loops = self.loops.iter().map(|(at, said)| (at.clone(), said.to_string()));
+        let mut lines: Vec<_> = loops.chain(self.remarks.iter().cloned()).collect();
+        lines.sort_by(|(a, _), (b, _)| a.source.cmp(&b.source));
+        Remarks { function: self.function.clone(), saves_values: !self.remarks.is_empty(), lines }
     }
 
     pub fn add_fact(&mut self, of_loop: &Location, text: String) {
@@ -226,16 +234,4 @@ fn why_saved(program: &Program, plan: &Plan, id: FuncId, value: Value) -> (Loc, 
         _ => "that costs less than computing it again, with all that it needs".into(),
     };
     (data.loc, reason)
-}
-
-impl fmt::Display for Explanation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let loops = self.loops.iter().map(|(at, said)| (at, said.to_string()));
-        let mut lines: Vec<_> =
-            loops.chain(self.remarks.iter().map(|(at, text)| (at, text.clone()))).collect();
-        lines.sort_by_key(|(at, _)| at.source.as_ref().map(|point| (&point.file, point.line, point.column)));
-        let summary = if self.remarks.is_empty() { "saves nothing" } else { "saves these" };
-        writeln!(f, "remark: the gradient of `{}` {summary}", self.function)?;
-        lines.into_iter().try_for_each(|(at, text)| writeln!(f, "  {at}: {text}"))
-    }
 }

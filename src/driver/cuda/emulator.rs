@@ -8,7 +8,7 @@ use llgrad::options::Options;
 
 use super::Toolkit;
 use crate::driver::merge::Units;
-use crate::driver::{Build, execute, headers};
+use crate::driver::{Build, carried, execute};
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/runtime/emulator");
 
@@ -39,7 +39,7 @@ pub(super) fn link_with(args: &mut Vec<String>, toolkit: &Toolkit, build: &Build
         execute(clang.args(FLAGS.split(' ')).arg("-isystem").arg(&include).current_dir(sources))
     };
     let library =
-        headers::cached("emulator", &SOURCES, (FLAGS, version, include.join("curand.h").exists()), compile)?
+        carried::cached("emulator", &SOURCES, (FLAGS, version, include.join("curand.h").exists()), compile)?
             .join("library.o");
     args.retain(|arg| !REPLACED.contains(&arg.as_str()));
     args.push(library.display().to_string());

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::{Arguments, front_end};
 use crate::driver::{Clang, Language, Scratch, execute};
 
-const GPU_CRATE: &str = include_str!("../../../api/rust/gpu.rs");
+const GPU_CRATE: &str = include_str!("../../../api/gpu.rs");
 
 /// Gives the path of the bitcode.
 pub fn compile_cuda(file: &Path, flags: Arguments, scratch: &Scratch) -> Result<String> {

@@ -7,10 +7,10 @@ use llvm_sys::core::{LLVMGetFastMathFlags, LLVMSetFastMathFlags};
 use llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathApproxFunc};
 use serde::{Deserialize, Serialize};
 
-use super::DEVICE;
+use super::{DEVICE, link_libdevice};
 use crate::llvm::file;
 use crate::llvm::machine::{machine_for, run_passes};
-use crate::llvm::raw::{Linkage, Mod, Opcode, TypeKind, Val};
+use crate::llvm::raw::{Mod, Opcode, TypeKind, Val};
 
 pub struct Target<'a> {
     /// Such as `sm_90`.
@@ -103,20 +103,6 @@ fn call_fast_functions(module: Mod) {
             exact.replace_uses(module.declare(&format!("__nv_fast_{name}"), exact.value_type()));
         }
     }
-}
-
-pub(super) fn link_libdevice(module: &Module, bitcode: &[u8]) -> Result<(), String> {
-    let library = file::parse_beside(module, bitcode, "libdevice").map_err(|error| error.to_string())?;
-    library.set_triple(&module.get_triple());
-    library.set_data_layout(&module.get_data_layout());
-    let is_offered = |function: &Val| !function.is_declaration() && !function.is_local();
-    // The linker then takes only what is called, and the optimiser drops what it has inlined.
-    let offered = Mod::of(&library).functions().filter(is_offered);
-    offered.for_each(|function| function.set_linkage(Linkage::LLVMLinkOnceODRLinkage));
-    file::link(module, library).map_err(|error| error.to_string())?;
-    let taken = Mod::of(module).functions().filter(|f| f.linkage() == Linkage::LLVMLinkOnceODRLinkage);
-    taken.for_each(|function| function.set_linkage(Linkage::LLVMInternalLinkage));
-    Ok(())
 }
 
 impl Arithmetic {

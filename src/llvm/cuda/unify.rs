@@ -13,6 +13,11 @@ use crate::llvm::raw::{Linkage, Mod, Val, c_string};
 const REGISTRATION: [&str; 4] =
     ["__cuda_register_globals", "__cuda_module_dtor", "__cuda_fatbin_wrapper", "__cuda_gpubin_handle"];
 
+/// Whether this is the host's half of a CUDA file, as clang leaves it.
+pub fn has_fat_binary(module: &Module) -> bool {
+    Mod::of(module).variable(REGISTRATION[2]).is_some()
+}
+
 /// `host` must have been compiled with a file in place of its fat binary, so that it registers its twins.
 pub fn unify<'c>(host: &Module<'c>, device: Module<'c>) -> Result<(), file::Error> {
     let raw = Mod::of(host);

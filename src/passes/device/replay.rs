@@ -89,7 +89,7 @@ impl<'a> Replayer<'a> {
             let mut explanation = Explanation::of_loops(&linear, &fusion, &Stepping::default());
             self.facts.drain(..).for_each(|(at, fact)| explanation.add_fact(&at, fact));
             explanation.add_tape(&linear, &plan, &[]);
-            eprint!("{explanation}");
+            self.options.tell(explanation.remarks());
         }
         let mut program = transpose::transpose(linear, &plan, Purpose::Nested);
         dead::remove(&mut program);

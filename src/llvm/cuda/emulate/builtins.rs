@@ -4,7 +4,7 @@ use inkwell::module::Module;
 
 use super::sites::{Sites, string};
 use crate::llvm::cuda::SUFFIX;
-use crate::llvm::cuda::ptx::link_libdevice;
+use crate::llvm::cuda::link_libdevice;
 use crate::llvm::emit::Emitter;
 use crate::llvm::library::add_emulated_builtins;
 use crate::llvm::raw::{Mod, Slot, Val, ValueKind};

@@ -1,18 +1,39 @@
-//! Puts the headers that this executable carries where clang can read them.
+//! Puts the files that this executable carries where other tools can read them.
 //!
-//! They stay in the user's cache, under a hash of their text, because dependency files name them.
+//! They stay in the user's cache, under a hash of their contents, because build files name them.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, DirEntry, File, include_dir};
 use tempfile::TempDir;
 
 static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/api/include");
+static CMAKE: Dir = include_dir!("$CARGO_MANIFEST_DIR/api/cmake");
 
-pub fn directory() -> Result<PathBuf> {
+const PLUGIN_NAME: &str = "llgrad-plugin.so";
+static PLUGIN: Dir = Dir::new(
+    "",
+    &[DirEntry::File(File::new(PLUGIN_NAME, include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"))))],
+);
+
+pub fn headers() -> Result<PathBuf> {
     cached("include", &HEADERS, (), |_| Ok(()))
+}
+
+pub fn plugin() -> Result<PathBuf> {
+    Ok(beside_program("plugin", &PLUGIN)?.join(PLUGIN_NAME))
+}
+
+pub fn cmake_package() -> Result<PathBuf> {
+    beside_program("cmake", &CMAKE)
+}
+
+/// A directory for files that run this program, with a link to it.
+fn beside_program(name: &str, files: &Dir) -> Result<PathBuf> {
+    let program = std::env::current_exe()?;
+    cached(name, files, &program, |staging| Ok(std::os::unix::fs::symlink(&program, staging.join("llgrad"))?))
 }
 
 /// A directory with some files, and with what `complete` makes of those and of `key`.
