@@ -55,7 +55,7 @@ fn is_library_file(path: &str) -> bool {
 /// Whether a symbol is of the standard library of C++ or Rust, or is one that llgrad made.
 pub fn is_library_symbol(symbol: &str) -> bool {
     const NAMESPACES: [&str; 5] = ["St", "Sa", "Ss", "9__gnu_cxx", "6llgrad"];
-    const CRATES: [&str; 4] = ["core", "alloc", "std", "hashbrown"];
+    const CRATES: [&str; 5] = ["core", "alloc", "std", "hashbrown", "llgrad_api"];
     const OURS: [&str; 4] = ["llgrad_model_", ".known", ".call", ".nested"];
     if OURS.iter().any(|part| symbol.contains(part)) {
         return true;

@@ -201,6 +201,9 @@ impl Memory {
                 let written = data.args.iter().take(2).flat_map(|&arg| self.objects_of(id, arg));
                 (self.whole(reachable()), self.whole(written))
             }
+            (Op::Opaque { effect: Effect::Build, .. }, _) => {
+                (self.whole(reachable()), self.whole(self.objects_of(id, data.args[0])))
+            }
             (Op::Opaque { effect: Effect::Parse, .. }, _) => {
                 (self.whole(reachable()), self.whole(self.objects_of(id, data.args[1])))
             }

@@ -42,7 +42,7 @@ fn parameters(kernel: Val) -> Vec<Parameter> {
     let described = prototype::Parameter::all(kernel).into_iter().zip(kernel.params()).enumerate();
     let describe = |(index, (declared, param)): (usize, (Result<prototype::Parameter, _>, Val))| {
         let (name, ty) = match declared {
-            Ok(prototype::Parameter { name, ty }) => (name, Some(ty)),
+            Ok(prototype::Parameter { name, ty, .. }) => (name, Some(ty)),
             Err(Unsupported::Parameter(name)) => (name, None),
             Err(Unsupported::Result) => (index.to_string(), None),
         };

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use inkwell::module::Module;
 use llgrad::llvm::raw::{Mod, Val};
 use llgrad::refusal::demangle;
+use llgrad::rules::library::is_rusts_own;
 
 /// How many other functions a message suggests.
 const SUGGESTIONS: usize = 12;
@@ -14,7 +15,8 @@ pub fn find(module: &Module, name: &str) -> Result<Val> {
         [function] => Ok(function),
         [] if module.get_function(name).is_some() => bail!("`{name}` is declared, but has no body here"),
         [] => {
-            let own = defined(module).filter(|f| !is_library(&demangle(&f.name())));
+            let own = defined(module)
+                .filter(|f| !is_library(&demangle(&f.name())) && !f.name().starts_with("rust_"));
             bail!("there is no function `{name}`{}", list("; these exist", own.take(SUGGESTIONS)))
         }
         ref several => bail!("`{name}` is ambiguous{}", list("; write one of", several.iter().copied())),
@@ -48,7 +50,7 @@ fn spells(full: &str, name: &str) -> bool {
 }
 
 fn defined(module: &Module) -> impl Iterator<Item = Val> {
-    Mod::of(module).functions().filter(|f| !f.is_declaration())
+    Mod::of(module).functions().filter(|f| !f.is_declaration() && !is_rusts_own(&f.name()))
 }
 
 fn is_library(full: &str) -> bool {

@@ -6,8 +6,10 @@ mod check;
 mod config;
 mod describe;
 mod device;
+mod doctor;
 mod function;
 mod grad;
+mod init;
 mod kernels;
 mod launch;
 mod opt;
@@ -16,6 +18,7 @@ mod point;
 mod ptx;
 mod report;
 mod run;
+mod rust;
 mod wanted;
 mod wrap;
 
@@ -25,8 +28,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
-use clap::Parser;
+use anyhow::{Context as _, Result, anyhow};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llgrad::llvm::file;
@@ -35,9 +39,15 @@ use llgrad::options::Options;
 use crate::driver::Language;
 pub use report::report;
 
-/// Automatic differentiation of C, C++ and LLVM IR.
+const EXAMPLES: &str = "Examples:
+  llgrad grad loss.c loss '[1, 2]' 2     the value and the gradient at a point
+  llgrad c++ -O2 fit.cpp -o fit          in place of clang++
+  cargo llgrad init                      in a Cargo project; then use plain cargo
+  llgrad doctor                          what is installed, and what is missing";
+
+/// Automatic differentiation of C, C++, CUDA, Rust and LLVM IR.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 enum Command {
     /// Resolve the requests in LLVM IR, or add a derivative to it
     Opt(opt::Args),
@@ -61,6 +71,13 @@ enum Command {
     Check(point::Args),
     /// Print what a build needs: the plugin, clang's flags or the CMake package
     Config(config::Args),
+    /// Report the tools that were found, and how to get the missing ones
+    Doctor,
+    /// Print the script that completes llgrad's arguments in a shell
+    #[command(
+        after_help = "Example:\n  llgrad completions bash > ~/.local/share/bash-completion/completions/llgrad"
+    )]
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Plugin(plugin::Args),
 }
@@ -90,6 +107,20 @@ struct Settings {
 }
 
 impl Settings {
+    /// Reads flags that have `prefix` in place of `--`.
+    fn spelt_with(prefix: &str, flags: &[String]) -> Result<Self> {
+        let long = flags.iter().map(|flag| flag.replacen(prefix, "--", 1));
+        Self::try_parse_from(std::iter::once("llgrad".into()).chain(long)).map_err(|error| {
+            let text = error.to_string().replace("'--", &format!("'{prefix}"));
+            match (error.kind(), text.lines().next()) {
+                (ErrorKind::ValueValidation, Some(line)) => anyhow!("{}", line.trim_start_matches("error: ")),
+                _ => {
+                    anyhow!("unknown argument in `{}`; `llgrad help cc` lists llgrad's own", flags.join(" "))
+                }
+            }
+        })
+    }
+
     fn options(&self) -> Options {
         let Self { strict_fp, save_everything, tape_budget, explain, print_after_all, emulate } = *self;
         let tape_budget = tape_budget.map(|bytes| bytes.max(1));
@@ -106,11 +137,18 @@ impl Settings {
 }
 
 pub fn main() -> ExitCode {
+    let words = Vec::from_iter(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+    rust::run(&words)
+        .unwrap_or_else(run_subcommand)
+        .map_or_else(|error| report(&error), |()| ExitCode::SUCCESS)
+}
+
+fn run_subcommand() -> Result<()> {
     let mut args: Vec<_> = std::env::args_os().collect();
     if args.get(1).is_some_and(|name| name == "grad" || name == "check") {
         args = args.into_iter().map(point::shield_number).collect();
     }
-    let outcome = match Command::parse_from(args) {
+    match Command::parse_from(args) {
         Command::Opt(args) => opt::run(&args),
         Command::Ptx(args) => ptx::run(&args),
         Command::Cc(args) => cc::run(Language::C, &args),
@@ -120,9 +158,19 @@ pub fn main() -> ExitCode {
         Command::Grad(args) => grad::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Config(args) => config::run(&args),
+        Command::Doctor => doctor::run(),
+        Command::Completions { shell } => completions(shell),
         Command::Plugin(args) => plugin::run(&args),
-    };
-    outcome.map_or_else(|error| report(&error), |()| ExitCode::SUCCESS)
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    let all = Command::command();
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut command = clap::Command::new("llgrad").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    clap_complete::generate(shell, &mut command, "llgrad", &mut script);
+    print(script)
 }
 
 /// Writes to standard output, which may have been closed.

@@ -13,11 +13,11 @@ use llgrad::request::Mode;
 use llgrad_launcher::Shape;
 
 use super::{Settings, device, function, kernels, launch};
-use crate::driver::{Clang, Language, Scratch, execute};
+use crate::driver::{Clang, Language, Scratch, execute, rust};
 use crate::probe::array::Array;
 use crate::probe::{Argument, Call, Probe};
 
-const SOURCE_EXTENSIONS: [&str; 6] = ["c", "C", "cc", "cpp", "cxx", "c++"];
+const SOURCE_EXTENSIONS: [&str; 7] = ["c", "C", "cc", "cpp", "cxx", "c++", "rs"];
 
 /// IR as the front end leaves it, with the names and types of parameters.
 const DESCRIBED_IR: [&str; 8] = [
@@ -33,7 +33,7 @@ const DESCRIBED_IR: [&str; 8] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// C, C++ or IR; for a kernel, CUDA, Rust or IR
+    /// C, C++, Rust or IR; for a kernel, CUDA too
     file: PathBuf,
     /// Its name in the source, or its symbol
     function: String,
@@ -46,7 +46,7 @@ pub struct Args {
     /// An output buffer, weighted by a number, an array or @FILE [default seed: 1]
     #[arg(long, value_name = "NAME[=SEED]")]
     output: Vec<String>,
-    /// Flags for clang, such as "-I include -std=c++20"
+    /// Flags for clang or rustc, such as "-I include -std=c++20"
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     cflags: Option<String>,
     /// Print JSON
@@ -73,18 +73,17 @@ impl Args {
         if let Some(shape) = self.launch.shape() {
             return self.probe_kernel(shape, modes, &flags);
         }
-        let is_for_kernels =
-            self.file.extension().is_some_and(|extension| extension == "cu" || extension == "rs");
-        ensure!(
-            !is_for_kernels,
-            "only the kernels of such a file can be named here, with --grid and --block"
-        );
+        ensure!(!self.is("cu"), "only the kernels of such a file can be named here, with --grid and --block");
         let (clang, context) = (Clang::find(Language::of(&self.file))?, file::context());
         let module = self.load(&context, &clang, &flags)?;
         let mut call = self.call(function::find(&module, &self.function)?)?;
         ensure!(!call.is_kernel, "`{}` is a kernel; give its --grid and --block", self.function);
         call.prepare(&module, modes, &self.settings.options())?;
-        Probe::build(call, &module, &clang, &flags)
+        Probe::build(call, &module, &clang, if self.is("rs") { &[] } else { &flags })
+    }
+
+    fn is(&self, extension: &str) -> bool {
+        self.file.extension().is_some_and(|own| own == extension)
     }
 
     fn probe_kernel(&self, shape: Shape, modes: &[Mode], flags: &[String]) -> Result<Probe> {
@@ -103,11 +102,14 @@ impl Args {
     }
 
     fn load<'c>(&self, context: &'c Context, clang: &Clang, flags: &[String]) -> Result<Module<'c>> {
-        if !SOURCE_EXTENSIONS.iter().any(|&source| self.file.extension().is_some_and(|own| own == source)) {
+        if !SOURCE_EXTENSIONS.iter().any(|source| self.is(source)) {
             return super::read_module(context, &self.file);
         }
         ensure!(self.file.exists(), "there is no file `{}`", self.file.display());
         let scratch = Scratch::new()?;
+        if self.is("rs") {
+            return super::read_module(context, Path::new(&rust::whole_ir(&self.file, flags, &scratch)?));
+        }
         let bitcode = scratch.path("source.bc");
         let compile = |extra: &[&str]| {
             let mut command = clang.command(&[]);
@@ -132,16 +134,20 @@ impl Args {
         let Prototype { params, result } = Prototype::of(target).map_err(|unsupported| {
             anyhow!("cannot call `{name}`: {unsupported}; wrap it in a function of numbers and arrays")
         })?;
-        let (wanted, given) = (params.len(), self.values.len());
+        let given = self.values.len();
         ensure!(
-            wanted == given,
+            params.iter().filter(|param| param.counts.is_none()).count() == given,
             "`{name}` takes one argument for each of ({}), but got {given}",
             names(&params)
         );
 
-        let mut arguments = Vec::new();
-        for (Parameter { name, ty }, text) in params.iter().cloned().zip(&self.values) {
-            let value = array(text).and_then(|array| {
+        let (mut arguments, mut texts) = (Vec::<Argument>::new(), self.values.iter());
+        for Parameter { name, ty, counts } in params.iter().cloned() {
+            let given = match (counts, arguments.last()) {
+                (Some(item), Some(slice)) => length(&slice.value, item),
+                _ => array(texts.next().expect("they were counted")),
+            };
+            let value = given.and_then(|array| {
                 ensure!(
                     ty.passing != Passing::Value || array.shape.is_empty(),
                     "it takes one number, not an array"
@@ -184,13 +190,21 @@ impl Args {
 }
 
 fn names(params: &[Parameter]) -> String {
-    params.iter().map(|param| param.name.as_str()).collect::<Vec<_>>().join(", ")
+    let named = params.iter().filter(|param| param.counts.is_none());
+    named.map(|param| param.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+/// That of a slice whose items have so many numbers each.
+fn length(slice: &Array, item: usize) -> Result<Array> {
+    ensure!(slice.values.len().is_multiple_of(item), "each of its items takes {item} numbers");
+    Ok(Array::number((slice.values.len() / item) as f64))
 }
 
 /// The index of a parameter that the user gave by name or by index.
 fn float_parameter(params: &[Parameter], name: &str) -> Result<usize> {
-    let index = params.iter().position(|param| param.name == name).or_else(|| name.parse().ok());
-    let Some(index) = index.filter(|&index| index < params.len()) else {
+    let mut named = (0..params.len()).filter(|&index| params[index].counts.is_none());
+    let index = params.iter().position(|param| param.name == name).or_else(|| named.nth(name.parse().ok()?));
+    let Some(index) = index else {
         bail!("there is no parameter `{name}`, only {}", names(params));
     };
     ensure!(params[index].ty.scalar.is_float(), "`{name}` holds integers, which have no derivative");

@@ -16,16 +16,20 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     if let Some(failed) = error.downcast_ref::<Failed>() {
         return ExitCode::from(failed.code);
     }
-    let group = match error.downcast_ref() {
-        Some(refusal) => describe(refusal),
-        None => Group::with_title(Level::ERROR.secondary_title(format!("{error:#}"))),
-    };
-    let renderer = if std::io::stderr().is_terminal() { Renderer::styled() } else { Renderer::plain() };
-    eprintln!("{}", renderer.render(&[group]));
+    eprint!("{}", describe(error));
     ExitCode::FAILURE
 }
 
-fn describe(refusal @ Refusal { reason, .. }: &Refusal) -> Group<'_> {
+pub fn describe(error: &anyhow::Error) -> String {
+    let group = match error.downcast_ref() {
+        Some(refusal) => explain(refusal),
+        None => Group::with_title(Level::ERROR.secondary_title(format!("{error:#}"))),
+    };
+    let renderer = if std::io::stderr().is_terminal() { Renderer::styled() } else { Renderer::plain() };
+    renderer.render(&[group]) + "\n"
+}
+
+fn explain(refusal @ Refusal { reason, .. }: &Refusal) -> Group<'_> {
     let mut group = Group::with_title(Level::ERROR.primary_title(reason.to_string()));
     if let Some(point) = &refusal.at().source {
         group = match excerpt(point) {

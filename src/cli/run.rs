@@ -7,15 +7,15 @@ use anyhow::Result;
 
 use super::Settings;
 use super::device::{self, Device};
-use crate::driver::{self, Language, Scratch};
+use crate::driver::{self, Language, Scratch, rust};
 
 #[derive(clap::Args)]
 #[command(
-    override_usage = "llgrad run [OPTIONS] <FILE> [CLANG_ARGS]... [-- PROGRAM_ARGS...]",
+    override_usage = "llgrad run [OPTIONS] <FILE> [COMPILER_ARGS]... [-- PROGRAM_ARGS...]",
     after_help = "Example:\n  llgrad run fit.cpp model.cpp -march=native -- data.csv"
 )]
 pub struct Args {
-    /// C, C++, CUDA or IR. More sources may follow, and flags for clang, which override -O2
+    /// C, C++, CUDA, Rust or IR. More sources may follow, and flags for clang or rustc, which override -O2
     #[arg(value_name = "FILE", required = true, trailing_var_arg = true)]
     words: Vec<String>,
     /// Where CUDA code runs [default: a GPU if there is one]
@@ -34,7 +34,14 @@ pub fn run(Args { words, device, settings }: &Args) -> Result<()> {
     }
     let scratch = Scratch::new()?;
     let program = scratch.path("program");
-    let args = [&["-O2".into()], inputs, &["-lm".into(), "-o".into(), program.clone()]].concat();
-    driver::build(Language::of(Path::new(&words[0])), &args, &options)?;
+    match inputs {
+        [file, flags @ ..] if file.ends_with(".rs") => {
+            rust::build_program(Path::new(file), flags, &program, &options)?
+        }
+        _ => {
+            let args = [&["-O2".into()], inputs, &["-lm".into(), "-o".into(), program.clone()]].concat();
+            driver::build(Language::of(Path::new(&words[0])), &args, &options)?
+        }
+    }
     driver::execute(Command::new(program).args(program_args))
 }

@@ -13,6 +13,7 @@ mod link;
 mod merge;
 pub mod plugin;
 mod process;
+pub mod rust;
 mod search;
 mod shared;
 mod unit;
@@ -22,7 +23,7 @@ use llgrad::options::Options;
 
 pub use clang::{Clang, Language};
 use compile::Compilation;
-pub use process::{Failed, Scratch, execute};
+pub use process::{Failed, Scratch, execute, output};
 
 /// What the jobs of one build share.
 struct Build<'a> {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail};
 
@@ -19,10 +19,20 @@ pub struct Failed {
 
 /// Runs a program to its end, on our own standard streams.
 pub fn execute(command: &mut Command) -> Result<()> {
+    finish(command).map(drop)
+}
+
+/// The same, but gives its standard output.
+pub fn output(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&finish(command.stdout(Stdio::piped()))?).into_owned())
+}
+
+fn finish(command: &mut Command) -> Result<Vec<u8>> {
     let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
-    let status = command.status().with_context(|| format!("cannot run `{name}`"))?;
+    let child = command.spawn().with_context(|| format!("cannot run `{name}`"))?;
+    let Output { status, stdout, .. } = child.wait_with_output()?;
     match (status.code(), status.signal()) {
-        (Some(0), _) => Ok(()),
+        (Some(0), _) => Ok(stdout),
         (Some(code), _) => bail!(Failed { code: code as u8 }),
         (None, signal) => {
             if signal != Some(SIGPIPE) {

@@ -382,6 +382,8 @@ pub enum Effect {
     /// Overwrites what its first two arguments point to, as `Write` does, but the first word of the
     /// first object may then lead to the library's own memory, as to a table of virtual functions.
     Construct,
+    /// Fills a new object, its first argument, of which any word may lead to the library's own memory.
+    Build,
     /// As `Observe`, and leaves an address within its first argument where its second points.
     Parse,
     /// Reads and writes the places given with it, and does nothing else.

@@ -10,7 +10,7 @@ use super::lift::{Lift, OpenCall, Stops, lift, stranger_obstacle};
 use super::lower::lower;
 use super::outline;
 use super::raw::{Linkage, Mod, Slot, Ty, Val};
-use super::reach::{Pointers, reachable};
+use super::reach::{Pointers, reachable, rule_out_users};
 use super::unwieldy;
 use super::workshop::Workshop;
 use crate::analysis::boundary::{Argument, Boundary, Input};
@@ -58,6 +58,7 @@ fn define_all(
     let unusable =
         |problem| Refusal::new(Reason::Unsupported(format!("this module: {problem}")), first.at.clone());
     let declared = |name: &str| user.function(name).ok_or_else(|| unusable(format!("`{name}` is missing")));
+    let reaches = |target| reachable(user, [target], Pointers::Any).into_iter().map(Val::name).collect();
     let mut pending = Vec::new();
     for (request, arguments) in requests.iter().zip(callers::arguments(module, requests)) {
         let target = declared(&request.target)?;
@@ -68,8 +69,15 @@ fn define_all(
             request,
             arguments,
             ty: declared(&request.name)?.value_type(),
-            reaches: reachable(user, [target], Pointers::Any).into_iter().map(Val::name).collect(),
+            reaches: reaches(target),
         });
+    }
+    // A call through a pointer may seem to lead back to a caller of the request, such as `main`.
+    if pending.iter().any(|job| job.reaches.contains(&job.request.name)) {
+        rule_out_users(requests.iter().filter_map(|request| user.function(&request.name)));
+        for job in &mut pending {
+            job.reaches = reaches(declared(&job.request.target)?);
+        }
     }
 
     let reached =

@@ -9,6 +9,9 @@ use super::lift::Cfg;
 use super::raw::{Block, Mod, Opcode, Slot, Val};
 use crate::rules::library;
 
+/// Marks a function that no pointer from outside a request is taken to lead to.
+const RULED_OUT: &str = "llgrad.ruled-out";
+
 /// Whether a global's address goes anywhere but straight into calls of it, and loads and stores.
 pub fn is_address_taken(global: Val) -> bool {
     global.users().any(|user| match user.opcode() {
@@ -31,6 +34,9 @@ pub fn is_address_taken(global: Val) -> bool {
 /// Whether the user's data may hold a function's address. It holds none that only Rust's own
 /// libraries take, of which a program has hundreds.
 pub fn may_be_stored(function: Val) -> bool {
+    if function.string_attribute(RULED_OUT).is_some() {
+        return false;
+    }
     let (mut holders, mut done) = (IndexSet::from([function]), 0);
     while let Some(&holder) = holders.get_index(done).filter(|_| done > 0 || is_address_taken(function)) {
         done += 1;
@@ -44,6 +50,28 @@ pub fn may_be_stored(function: Val) -> bool {
         holders.extend(holder.users().filter(|user| !user.is_instruction() && !user.is_function()));
     }
     false
+}
+
+/// Has [`may_be_stored`] deny each function that refers to one of these, directly or not.
+pub fn rule_out_users(globals: impl IntoIterator<Item = Val>) {
+    let (mut found, mut done) = (IndexSet::<Val>::from_iter(globals), 0);
+    while let Some(&holder) = found.get_index(done) {
+        done += 1;
+        found.extend(
+            holder.users().map(|user| if user.is_instruction() { user.block().function() } else { user }),
+        );
+        if holder.is_function() && !holder.is_declaration() {
+            holder.add_string_attribute(RULED_OUT, "");
+        }
+    }
+}
+
+/// Whether a call through a pointer has the signature of a function.
+pub fn fits(call: Val, function: Val) -> bool {
+    let has_hidden_result = |owner: Val| owner.has_attribute(Slot::Param(0), "sret");
+    function.is_function()
+        && function.value_type() == call.called_type()
+        && has_hidden_result(function) == has_hidden_result(call)
 }
 
 /// Which functions a call through a pointer is taken to reach.
@@ -77,7 +105,7 @@ fn search(
 ) -> Vec<Val> {
     let named = |user: Val| user.operands().filter(move |&operand| operand.is_constant() && follow(operand));
     let (mut found, mut done) = (IndexSet::<Val>::from_iter(roots), 0);
-    let mut called_types = FxHashSet::default();
+    let mut signatures = FxHashSet::default();
     let twins = FxHashMap::from_iter(cuda::twins(module).into_iter().map(|pair| (pair.host, pair.device)));
     while let Some(&constant) = found.get_index(done) {
         done += 1;
@@ -92,10 +120,11 @@ fn search(
         for inst in blocks(constant).into_iter().flat_map(Block::instructions) {
             found.extend(named(inst));
             let indirect = inst.is_call() && !inst.callee().is_constant() && !is_assembly(inst.callee());
-            if indirect && pointers == Pointers::Any && called_types.insert(inst.called_type()) {
-                found.extend(module.functions().filter(|&function| {
-                    function.value_type() == inst.called_type() && may_be_stored(function)
-                }));
+            let signature = || (inst.called_type(), inst.has_attribute(Slot::Param(0), "sret"));
+            if indirect && pointers == Pointers::Any && signatures.insert(signature()) {
+                found.extend(
+                    module.functions().filter(|&function| fits(inst, function) && may_be_stored(function)),
+                );
             }
         }
     }

@@ -140,13 +140,13 @@ impl Array {
         };
         self.values
             .iter()
-            .flat_map(|value| bits(value).to_le_bytes().into_iter().take(size(scalar)))
+            .flat_map(|value| bits(value).to_le_bytes().into_iter().take(scalar.bytes()))
             .collect()
     }
 
     /// Takes new values from what [`Self::encode`] gives.
     pub fn decode(&mut self, scalar: Scalar, bytes: &[u8]) {
-        for (value, bytes) in self.values.iter_mut().zip(bytes.chunks(size(scalar))) {
+        for (value, bytes) in self.values.iter_mut().zip(bytes.chunks(scalar.bytes())) {
             let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
             let unused = 64 - 8 * bytes.len();
             *value = match scalar {
@@ -163,13 +163,4 @@ impl Array {
 pub fn position(shape: &[usize], index: usize) -> Vec<usize> {
     let stride = |axis: usize| shape[axis + 1..].iter().product::<usize>();
     shape.iter().enumerate().map(|(axis, length)| index / stride(axis) % length).collect()
-}
-
-fn size(scalar: Scalar) -> usize {
-    match scalar {
-        Scalar::Bool => 1,
-        Scalar::F32 => 4,
-        Scalar::F64 => 8,
-        Scalar::Int { bytes, .. } => bytes,
-    }
 }

@@ -175,9 +175,15 @@ impl Solver<'_> {
             Op::Opaque { effect: Effect::Fetch { .. }, .. } => {
                 result.0.push(Pointer { object: PointsTo::WORLD, at: Congruence::ANY })
             }
-            Op::Opaque { effect: Effect::Construct, .. } => {
-                let table = [Pointer { object: PointsTo::WORLD, at: Congruence::ANY }];
-                targets(self, 0).into_iter().for_each(|to| self.write(to.object, to.at, &table));
+            Op::Opaque { effect: effect @ (Effect::Construct | Effect::Build), .. } => {
+                let theirs = [Pointer { object: PointsTo::WORLD, at: Congruence::ANY }];
+                for to in targets(self, 0) {
+                    self.write(
+                        to.object,
+                        if *effect == Effect::Build { Congruence::ANY } else { to.at },
+                        &theirs,
+                    );
+                }
             }
             Op::Opaque { effect: Effect::Parse, .. } => {
                 let end = shifted(&targets(self, 0), Congruence::ANY);

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::{Arguments, front_end};
-use crate::driver::{Clang, Language, Scratch, execute};
+use crate::driver::{Clang, Language, Scratch, execute, rust};
 
 const GPU_CRATE: &str = include_str!("../../../api/gpu.rs");
 
@@ -24,10 +24,7 @@ pub fn compile_cuda(file: &Path, flags: Arguments, scratch: &Scratch) -> Result<
 
 /// Gives the path of the bitcode, which is for the host: stable Rust has no `core` for a GPU.
 pub fn compile_rust(file: &Path, flags: &[String], scratch: &Scratch) -> Result<String> {
-    let name = std::env::var("RUSTC").unwrap_or_else(|_| "rustc".into());
-    let program = which::which(&name).ok();
-    let program =
-        program.with_context(|| format!("cannot find `{name}`; install Rust, or set RUSTC to it"))?;
+    let program = rust::tool("rustc")?.get_program().to_owned();
     let rustc = |name: &str| {
         let mut command = Command::new(&program);
         command.args([

@@ -13,6 +13,7 @@ use crate::analysis::points_to::{Origin, PointsTo};
 use crate::ir::*;
 use crate::llvm::bridge::Bridge;
 use crate::llvm::raw::{Ty, Val};
+use crate::llvm::reach::fits;
 use crate::refusal::Reason;
 
 /// Which calls through pointers from outside the request are compared with each function that they
@@ -94,7 +95,7 @@ impl Callees {
         for &(call, id, pointer) in sites {
             let choice = self.0.entry(call).or_default();
             let before = (choice.known.len(), choice.open);
-            let fits = |function: &Val| function.is_function() && function.value_type() == call.called_type();
+            let fits = |function: &Val| fits(call, *function);
             for target in points_to.of(id, pointer) {
                 match points_to.objects[target.object].origin {
                     Origin::Global(symbol) => choice.known.extend(Some(bridge.globals[symbol]).filter(fits)),
@@ -114,7 +115,7 @@ impl Callees {
         let open = self.0.iter().filter(|(_, choice)| choice.open);
         open.map(|(&call, choice)| {
             let (ty, stops) = (call.called_type(), !choice.may_call_stranger(call, stops));
-            let could_stop = !stops && stored.iter().any(|function| function.value_type() == ty);
+            let could_stop = !stops && stored.iter().any(|&function| fits(call, function));
             OpenCall { ty, stops, could_stop }
         })
         .collect()

@@ -95,6 +95,7 @@ impl Lifter<'_, '_, '_> {
             Known::Errno | Known::Keep => self.opaque(call, Effect::Fence, None)?,
             Known::Scan(format) => return self.scan(call, format, &args),
             Known::Print => self.print(call, args[0])?,
+            Known::Format => return self.format(call, args),
             Known::Real if args.iter().all(|&arg| !self.b.ty(arg).is_ptr()) => {
                 self.opaque(call, Effect::Fence, None)?
             }
@@ -110,6 +111,17 @@ impl Lifter<'_, '_, '_> {
         let results =
             self.opaque(call, if is_standard { Effect::Observe } else { Effect::Write(1) }, None)?;
         Ok(if call.ty().is_pointer() { smallvec![stream] } else { results })
+    }
+
+    /// The string is built apart, so that its copy overwrites whatever shadow its place had.
+    fn format(&mut self, call: Val, mut args: Vec<Value>) -> Lifted<Option<Values>> {
+        let Some(string) = call.type_attribute(Slot::Param(0), "sret") else { return Ok(None) };
+        let (size, access) = (self.b.index(self.shared.bridge.module.size_of(string)), Access::aligned(8));
+        let place = std::mem::replace(&mut args[0], self.b.alloc(Storage::Stack { align: 8 }, size));
+        let handle = self.shared.handle(call);
+        self.may_unwind(call, Op::Opaque { handle, effect: Effect::Build }, &args)?;
+        self.b.inst(Op::Copy { access, may_overlap: false }, &[place, args[0], size], &[]);
+        Ok(Some(Values::new()))
     }
 
     /// Lifts a call like `scanf`, after which each float that it did assign is constant.

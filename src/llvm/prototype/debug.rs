@@ -40,6 +40,7 @@ mod field {
     pub const TEMPLATE_ARGUMENT: usize = 1;
     pub const TYPE_NAME: usize = 2;
     pub const SUBPROGRAM_TYPE: usize = 4;
+    pub const SUBPROGRAM_UNIT: usize = 5;
     pub const SUBROUTINE_TYPES: usize = 5;
     pub const BASE_TYPE: usize = 5;
     pub const ELEMENTS: usize = 6;
@@ -58,10 +59,21 @@ pub struct Subprogram {
 impl Subprogram {
     /// Absent unless the source's parameters are LLVM's, one for one.
     pub fn of(function: Val) -> Option<Self> {
+        Self::declared(function).filter(|this| this.params.len() == function.params().count())
+    }
+
+    pub fn declared(function: Val) -> Option<Self> {
         let node = Node::new(function, unsafe { LLVMGetSubprogram(function.0) })?;
         let types = node.get(field::SUBPROGRAM_TYPE)?.get(field::SUBROUTINE_TYPES)?.operands();
-        let params = types.get(1..)?.to_vec();
-        (params.len() == function.params().count()).then_some(Self { function, node, params })
+        Some(Self { function, node, params: types.get(1..)?.to_vec() })
+    }
+
+    pub fn count(&self) -> usize {
+        self.params.len()
+    }
+
+    pub fn is_rust(&self) -> bool {
+        self.node.get(field::SUBPROGRAM_UNIT).is_some_and(|unit| unit.0.to_string().contains("DW_LANG_Rust"))
     }
 
     /// The declared type of a parameter, unless it says nothing: `void *`.
@@ -149,6 +161,25 @@ impl Node {
         Some(Type { scalar: element.uniform(DEEPEST)?, passing, read_only })
     }
 
+    /// For a Rust slice, the type of its numbers and how many of them an item has.
+    pub fn describe_slice(self) -> Option<(Type, usize)> {
+        let name = self
+            .string(field::TYPE_NAME)
+            .filter(|name| name.starts_with("&[") || name.starts_with("&mut ["))?;
+        let pointer = (self.tag() == tag::STRUCTURE).then(|| self.members())??.next()?.base()?;
+        let ty = Type { read_only: !name.starts_with("&mut"), ..pointer.describe()? };
+        (ty.passing == Passing::Pointer).then_some((ty, pointer.base()?.bytes() / ty.scalar.bytes()))
+    }
+
+    /// For an array or a struct of one kind of number.
+    pub fn describe_in_memory(self) -> Option<Type> {
+        Some(Type::new(self.uniform(DEEPEST)?, Passing::Pointer))
+    }
+
+    fn bytes(self) -> usize {
+        (unsafe { LLVMDITypeGetSizeInBits(self.metadata()) }) as usize / 8
+    }
+
     fn base(self) -> Option<Self> {
         self.get(field::BASE_TYPE)
     }
@@ -174,7 +205,7 @@ impl Node {
     fn scalar(self) -> Option<Scalar> {
         let printed = (self.tag() == tag::BASE_TYPE).then(|| self.0.to_string())?;
         let encoding = printed.split("DW_ATE_").nth(1)?.split(['_', ',', ')']).next()?;
-        match (encoding, unsafe { LLVMDITypeGetSizeInBits(self.metadata()) } as usize / 8) {
+        match (encoding, self.bytes()) {
             ("float", 4) => Some(Scalar::F32),
             ("float", 8) => Some(Scalar::F64),
             ("boolean", 1) => Some(Scalar::Bool),

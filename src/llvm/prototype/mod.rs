@@ -3,6 +3,7 @@
 //! LLVM's pointers have no element type. Debug information tells it, or else the function's accesses do.
 
 mod debug;
+mod rust;
 mod uses;
 
 use super::raw::{Slot, Ty, TypeKind, Val};
@@ -44,6 +45,8 @@ pub struct Parameter {
     /// Its index, where it has no name.
     pub name: String,
     pub ty: Type,
+    /// Present if this is the length of the Rust slice before it: the numbers in each of its items.
+    pub counts: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +77,15 @@ impl Scalar {
         }
     }
 
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Bool => 1,
+            Self::F32 => 4,
+            Self::F64 => 8,
+            Self::Int { bytes, .. } => bytes,
+        }
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
@@ -88,6 +100,11 @@ impl Type {
 impl Parameter {
     /// Each parameter of a function, or why it cannot be described.
     pub fn all(function: Val) -> Vec<Result<Self, Unsupported>> {
+        if let Some(source) =
+            debug::Subprogram::declared(function).filter(|source| source.is_rust() && !function.is_kernel())
+        {
+            return rust::parameters(function, &source);
+        }
         let source = debug::Subprogram::of(function);
         let params = function.params().enumerate().map(|(index, param)| {
             if function.has_attribute(Slot::Param(index), "sret") {
@@ -105,7 +122,7 @@ impl Parameter {
                 None => Scalar::of(param.ty()).map(|scalar| Type::new(scalar, Passing::Value)),
             };
             match ty.filter(|ty| (ty.passing != Passing::Value) == param.ty().is_pointer()) {
-                Some(ty) => Ok(Self { name, ty }),
+                Some(ty) => Ok(Self { name, ty, counts: None }),
                 None => Err(Unsupported::Parameter(name)),
             }
         });
@@ -131,7 +148,7 @@ fn field(function: Val, param: Val) -> Option<Result<Parameter, Unsupported>> {
     let fields = debug::fields(function, whole)?;
     let (index, registers) = register.parse().map_or((0, 1), |index| (index, 2));
     let found = fields.get(index).filter(|_| fields.len() == registers).and_then(|(name, declared)| {
-        Some(Parameter { name: format!("{whole}.{name}"), ty: declared.describe()? })
+        Some(Parameter { name: format!("{whole}.{name}"), ty: declared.describe()?, counts: None })
     });
     Some(found.ok_or_else(|| Unsupported::Parameter(whole.into())))
 }

@@ -9,6 +9,7 @@ mod fortran;
 mod intrinsics;
 mod libc;
 mod libm;
+mod rust;
 
 pub use self::cuda::has_fast_version;
 pub use self::cxx::{is_closed_by_model, is_standard_output, throws_own_exception};
@@ -55,7 +56,9 @@ pub enum Known {
     Scan(usize),
     /// Prints to the C++ stream that is its first argument, and gives that if it gives an address.
     Print,
-    /// Part of a C++ class whose members are best left to the library, even where they are inline.
+    /// Gives a Rust `String`, through its first argument.
+    Format,
+    /// Part of a class whose members are best left to the library, even where they are inline.
     Closed(Effect),
     /// The library's own function, for a model: it gives constants, and writes through any argument.
     Real,
@@ -66,7 +69,10 @@ impl Known {
     /// Whether the row holds even where the program defines the function, as it may an allocator.
     /// Any other definition is the user's own function of that name.
     pub fn replaces_body(self) -> bool {
-        matches!(self, Self::Alloc(_) | Self::Free | Self::Print | Self::Closed(_) | Self::Budget)
+        matches!(
+            self,
+            Self::Alloc(_) | Self::Free | Self::Print | Self::Format | Self::Closed(_) | Self::Budget
+        )
     }
 }
 
@@ -106,6 +112,7 @@ pub fn lookup(name: &str) -> Option<Known> {
         _ if name.starts_with(REAL_PREFIX) && name.contains("__nv_") => Some(Known::Other(Effect::Step)),
         _ if name.starts_with(REAL_PREFIX) => Some(Known::Real),
         _ if let Some(scalar) = libm::scalar_version(name) => libm::lookup(scalar),
+        _ if let Some(known) = rust::lookup(name) => Some(known),
         _ if name.starts_with("_Z") => cxx::lookup(name),
         _ => libm::lookup(name).or_else(|| libc::lookup(plain_name(name))).or_else(|| cuda::host(name)),
     }

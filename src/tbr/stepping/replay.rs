@@ -17,7 +17,10 @@ pub struct Replay {
 /// Whether a replay must take the results of a call from a log, and not make it again.
 pub fn is_logged(op: &Op) -> bool {
     use Effect::*;
-    matches!(op, Op::Opaque { effect: Observe | Fetch { .. } | Write(_) | Construct | Parse | Fence, .. })
+    matches!(
+        op,
+        Op::Opaque { effect: Observe | Fetch { .. } | Write(_) | Construct | Build | Parse | Fence, .. }
+    )
 }
 
 /// The allocation of the new shadow that an instruction clears.

@@ -1,0 +1,78 @@
+//! Carries a value out of a request, as its floats and a copy of its shape that holds only zeros.
+
+use alloc::boxed::Box;
+use alloc::vec;
+use core::ptr::{null_mut, slice_from_raw_parts_mut};
+
+use crate::Differentiable;
+use crate::differentiable::{count, in_turn};
+
+/// How many floats get out without the heap.
+const FEW: usize = 16;
+
+/// Room for floats, or for their shadow.
+pub struct Floats {
+    few: [f64; FEW],
+    many: *mut f64,
+}
+
+/// Where the request is to write. Each address has a shadow.
+#[derive(Clone, Copy)]
+pub struct Outlet {
+    pub few: *mut [f64; FEW],
+    pub many: *mut *mut f64,
+}
+
+/// The part of a value that has no derivative.
+pub struct Shape<T> {
+    zeros: T,
+    count: usize,
+}
+
+impl Outlet {
+    /// Safety: the [`Floats`] must be alive.
+    #[inline(always)]
+    pub unsafe fn send<T: Differentiable>(self, value: &T) -> Shape<T> {
+        let (count, mut next) = (count(value), 0);
+        let mut fill = |floats: &mut [f64]| {
+            value.for_each_float(&mut |x| {
+                floats[next] = x;
+                next += 1;
+            })
+        };
+        if count <= FEW {
+            fill(unsafe { &mut *self.few });
+        } else {
+            let mut floats = vec![0.0; count].into_boxed_slice();
+            fill(&mut floats);
+            unsafe { *self.many = Box::into_raw(floats).cast() };
+        }
+        Shape { zeros: value.zeroed(), count }
+    }
+}
+
+impl Floats {
+    pub fn new() -> Self {
+        Self { few: [0.0; FEW], many: null_mut() }
+    }
+
+    pub fn outlet(&mut self) -> Outlet {
+        Outlet { few: &raw mut self.few, many: &raw mut self.many }
+    }
+}
+
+impl<T: Differentiable> Shape<T> {
+    /// The value and its shadow. Safety: this was sent to `floats`.
+    pub unsafe fn receive(self, floats: Floats, shadow: Floats, wants_shadow: bool) -> (T, Option<T>) {
+        let fill = |floats: &[f64]| self.zeros.map_floats(&mut in_turn(floats));
+        if self.count <= FEW {
+            return (fill(&floats.few), wants_shadow.then(|| fill(&shadow.few)));
+        }
+        let own = |start| unsafe { Box::from_raw(slice_from_raw_parts_mut(start, self.count)) };
+        // Floats that are constant get no shadow.
+        let slopes = (!shadow.many.is_null() && shadow.many != floats.many).then(|| own(shadow.many));
+        let value = fill(&own(floats.many));
+        let tangent = wants_shadow.then(|| slopes.as_deref().map(fill));
+        (value, tangent.map(|tangent| tangent.unwrap_or(self.zeros)))
+    }
+}

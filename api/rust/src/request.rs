@@ -1,0 +1,136 @@
+//! Makes a request, in the convention of `llgrad.h`.
+//!
+//! Its target takes a closure, which is constant, and then the addresses that have shadows.
+
+use core::mem::ManuallyDrop;
+
+use crate::Differentiable;
+use crate::argument::Lend;
+use crate::differentiable::for_tuples;
+use crate::input::{Layout, Precision};
+use crate::output::{Floats, Outlet};
+use crate::symbols::{self, Marker};
+
+/// Runs `f`, which gives a number and something to keep, and adds the number's gradient to the shadows.
+#[inline(always)]
+pub fn reverse<A: Arguments, K: Differentiable>(
+    arguments: A,
+    f: impl FnOnce(&mut A::Opened) -> (f64, K),
+) -> K {
+    run::<_, _, false>(arguments, f).0
+}
+
+/// Gives the result of `f` and its tangent.
+#[inline(always)]
+pub fn forward<A: Arguments, Y: Differentiable>(arguments: A, f: impl FnOnce(&mut A::Opened) -> Y) -> (Y, Y) {
+    let (value, tangent) = run::<_, _, true>(arguments, |opened| (0.0, f(opened)));
+    (value, tangent.expect("forward mode gives a tangent"))
+}
+
+#[inline(always)]
+fn run<A: Arguments, K: Differentiable, const FORWARD: bool>(
+    mut arguments: A,
+    f: impl FnOnce(&mut A::Opened) -> (f64, K),
+) -> (K, Option<K>) {
+    let (mut floats, mut shadow, mut shape) = (Floats::new(), Floats::new(), None);
+    let body = |arguments: &A, mut opened: A::Opened, outlet: Outlet| {
+        let (objective, kept) = f(&mut opened);
+        let last = A::close(opened);
+        let objective = if FORWARD { objective } else { objective + arguments.weigh(&last) };
+        // The old `None` needs no drop, but the request cannot know that.
+        core::mem::forget(shape.replace(unsafe { outlet.send(&(kept, last)) }));
+        objective
+    };
+    unsafe { arguments.request::<_, FORWARD>(body, floats.outlet(), shadow.outlet()) };
+    let shape = shape.expect("the request has run");
+    let ((kept, last), tangents) = unsafe { shape.receive(floats, shadow, FORWARD) };
+    let (tangent, last_tangent) = tangents.unzip();
+    arguments.give_back(last, last_tangent);
+    (kept, tangent)
+}
+
+/// A tuple of arguments. The methods do for all of them what those of [`Lend`] do for one.
+pub trait Arguments: Sized {
+    type Opened;
+    type Last: Differentiable;
+
+    /// Safety: the outlets must be alive.
+    unsafe fn request<Body: FnOnce(&Self, Self::Opened, Outlet) -> f64, const FORWARD: bool>(
+        &mut self,
+        body: Body,
+        outlet: Outlet,
+        shadow: Outlet,
+    );
+    fn close(opened: Self::Opened) -> Self::Last;
+    fn weigh(&self, last: &Self::Last) -> f64;
+    fn give_back(self, last: Self::Last, tangent: Option<Self::Last>);
+}
+
+const DOUBLES: Marker = symbols::duplicated(Layout::Inline(Precision::Double), true);
+
+macro_rules! arguments {
+    ($($member:ident $at:tt)*) => {
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        impl<$($member: Lend),*> Arguments for ($($member,)*) {
+            type Opened = ($($member::Opened,)*);
+            type Last = ($($member::Last,)*);
+
+            #[inline(always)]
+            unsafe fn request<Body: FnOnce(&Self, Self::Opened, Outlet) -> f64, const FORWARD: bool>(
+                &mut self,
+                body: Body,
+                outlet: Outlet,
+                shadow: Outlet,
+            ) {
+                unsafe extern "C-unwind" fn target<Body, $($member: Lend),*>(
+                    body: *const Body,
+                    this: *const ($($member,)*),
+                    few: *mut (),
+                    many: *mut (),
+                    $($member: *mut ()),*
+                ) -> f64
+                where
+                    Body: FnOnce(&($($member,)*), ($($member::Opened,)*), Outlet) -> f64,
+                {
+                    let (body, this) = unsafe { (body.read(), &*this) };
+                    let opened = unsafe { ($(this.$at.open($member),)*) };
+                    body(this, opened, Outlet { few: few.cast(), many: many.cast() })
+                }
+
+                let body = ManuallyDrop::new(body);
+                $(let $member = self.$at.addresses();)*
+                macro_rules! ask {
+                    ($request:path) => {
+                        $request(
+                            target::<Body, $($member),*> as *const (),
+                            symbols::CONSTANT, &raw const body,
+                            symbols::CONSTANT, &raw const *self,
+                            DOUBLES, outlet.few, shadow.few,
+                            symbols::DUPLICATED, outlet.many, shadow.many,
+                            $($member::MARKER, $member[0], $member[1]),*
+                        )
+                    };
+                }
+                unsafe { if FORWARD { ask!(symbols::forward) } else { ask!(symbols::reverse) } }
+            }
+
+            #[inline(always)]
+            fn close(opened: Self::Opened) -> Self::Last {
+                ($($member::close(opened.$at),)*)
+            }
+
+            #[inline(always)]
+            fn weigh(&self, last: &Self::Last) -> f64 {
+                0.0 $(+ self.$at.weigh(&last.$at))*
+            }
+
+            fn give_back(self, last: Self::Last, tangent: Option<Self::Last>) {
+                match tangent {
+                    Some(tangent) => { $(self.$at.give_back(last.$at, Some(tangent.$at));)* }
+                    None => { $(self.$at.give_back(last.$at, None);)* }
+                }
+            }
+        }
+    };
+}
+for_tuples!(arguments);

@@ -1,0 +1,56 @@
+//! The symbols that llgrad looks for, and what a build without it says.
+
+use crate::input::{Layout, Precision};
+
+/// Says what the operands after it are. It must be a constant where a request is made.
+pub type Marker = *const i32;
+
+macro_rules! symbols {
+    (requests: $($request:ident)*; markers: $($marker:ident)*) => {
+        unsafe extern "C-unwind" {
+            $(pub fn $request(target: *const (), ...);)*
+            $(static $marker: i32;)*
+        }
+
+        // Where a request is left, the link fails and shows this name, even for a shared library.
+        #[cfg(all(target_os = "linux", not(llgrad)))]
+        core::arch::global_asm!(
+            r#".pushsection .data.llgrad_advice, "aw""#,
+            $(concat!(".weak ", stringify!($request), "; ", stringify!($request), ":"),)*
+            $(concat!(".weak ", stringify!($marker), "; ", stringify!($marker), ":"),)*
+            concat!(".dc.a ", advice!(), "; .hidden ", advice!()),
+            ".popsection",
+        );
+    };
+}
+
+#[allow(unused_macros)]
+macro_rules! advice {
+    () => {
+        r#""derivatives need llgrad: run `cargo llgrad init` once, or build with `cargo llgrad build`""#
+    };
+}
+
+symbols! {
+    requests: __llgrad_reverse_rust __llgrad_forward_rust;
+    markers: __llgrad_const __llgrad_dup __llgrad_dup_doubles __llgrad_dup_floats
+        __llgrad_dup_no_need_doubles __llgrad_dup_no_need_floats
+}
+
+pub use {__llgrad_forward_rust as forward, __llgrad_reverse_rust as reverse};
+
+pub const CONSTANT: Marker = &raw const __llgrad_const;
+pub const DUPLICATED: Marker = &raw const __llgrad_dup;
+
+/// The marker for the floats of an argument. Those of a scattered one are flattened to doubles.
+pub const fn duplicated(layout: Layout, is_needed: bool) -> Marker {
+    let (Layout::Inline(precision) | Layout::Buffer(precision)) = layout else {
+        return &raw const __llgrad_dup_doubles;
+    };
+    match (precision, is_needed) {
+        (Precision::Single, true) => &raw const __llgrad_dup_floats,
+        (Precision::Double, true) => &raw const __llgrad_dup_doubles,
+        (Precision::Single, false) => &raw const __llgrad_dup_no_need_floats,
+        (Precision::Double, false) => &raw const __llgrad_dup_no_need_doubles,
+    }
+}
