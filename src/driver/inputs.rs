@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use llgrad::llvm::lending::Lender;
-use object::{Object, ObjectKind, ObjectSection, ObjectSymbol};
-use rustc_hash::FxHashMap;
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolScope};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scratch;
 use super::search::{File, Kind};
@@ -35,7 +35,8 @@ impl<'a> Input<'a> {
     fn read_unit(&self) -> Result<Option<Unit<'_>>, Damaged> {
         if self.is_shared() && !self.bytes.is_empty() {
             // The library's own link has met its requests.
-            let mut unit = Unit::read(&self.bytes)?.ok_or(Damaged)?;
+            let mut unit =
+                Unit::read(&self.bytes)?.filter(|unit| unit.recipe.offer.is_some()).ok_or(Damaged)?;
             (unit.recipe.needs, unit.recipe.options.emulate) = (Needs::default(), false);
             return Ok(Some(unit));
         }
@@ -64,12 +65,11 @@ impl<'a> Input<'a> {
     /// The symbols that others can take from here, and whether each is weak.
     fn definitions(&self) -> Vec<(&str, bool)> {
         let Some(library) = &self.file.library else { return self.symbols(|symbol| !symbol.is_undefined()) };
-        match self.unit().and_then(|unit| unit.recipe.offer) {
-            Some(offer) => {
-                offer.symbols.iter().filter_map(|name| Some((library.exported(name)?, false))).collect()
-            }
-            None => library.symbols().map(|name| (name, false)).collect(),
-        }
+        let Some(offer) = self.unit().and_then(|unit| unit.recipe.offer) else {
+            return library.symbols().map(|name| (name, false)).collect();
+        };
+        let names = offer.symbols.iter().flat_map(|name| [library.public(name), library.second_name(name)]);
+        names.flatten().map(|name| (name, false)).collect()
     }
 
     fn symbols(&self, wanted: impl Fn(&object::Symbol) -> bool) -> Vec<(&str, bool)> {
@@ -116,10 +116,20 @@ impl<'a> Selection<'a> {
         Some(index)
     }
 
-    /// The shared library that an input is part of.
-    pub fn lender(&self, index: usize) -> Option<Loan<'_>> {
+    pub fn is_shared(&self, index: usize) -> bool {
+        self.inputs[index].is_shared()
+    }
+
+    /// The symbols that the linked objects define, and do not show to shared libraries.
+    pub fn hidden(&self) -> impl Iterator<Item = &'a str> {
+        let is_hidden = |symbol: &object::Symbol| symbol.scope() == SymbolScope::Linkage;
+        self.linked().flat_map(move |index| self.inputs[index].symbols(is_hidden)).map(|(name, _)| name)
+    }
+
+    /// The shared library that an input is part of, for a program that has these `hidden` symbols.
+    pub fn lender<'l>(&'l self, index: usize, hidden: &'l FxHashSet<String>) -> Option<Loan<'l>> {
         let file = self.inputs[index].file;
-        Some(Loan { selection: self, path: &file.path, library: file.library.as_ref()? })
+        Some(Loan { selection: self, path: &file.path, library: file.library.as_ref()?, hidden })
     }
 
     fn definer(&self, symbol: &str) -> Option<usize> {
@@ -144,12 +154,20 @@ impl<'a> Selection<'a> {
 pub struct Loan<'a> {
     selection: &'a Selection<'a>,
     library: &'a Library,
+    hidden: &'a FxHashSet<String>,
     pub path: &'a Path,
 }
 
 impl Lender for Loan<'_> {
     fn exported(&self, name: &str) -> Option<&str> {
-        self.library.exported(name)
+        let public = self.library.public(name);
+        let private = self.library.second_name(name).filter(|_| public.is_none());
+        if private.is_some() || !self.hidden.contains(name) {
+            return private.or(public);
+        }
+        // That name would lead to the program's own copy, where libraries share the first of theirs.
+        let mut libraries = self.selection.inputs.iter().filter_map(|input| input.file.library.as_ref());
+        libraries.find(|library| library.public(name).is_some())?.second_name(name)
     }
 
     fn is_overridden(&self, exported: &str) -> bool {

@@ -66,7 +66,7 @@ impl<'a> Group<'a> {
             // Linking renames local symbols, so each round starts again from the units.
             let context = file::context();
             let units: Vec<_> = self.members.iter().map(|index| &self.units[index]).collect();
-            let own = self.members.iter().filter(|&&index| !self.is_borrowed(index));
+            let own = self.members.iter().filter(|&&index| !self.selection.is_shared(index));
             let own: Vec<_> = own.map(|index| &self.units[index]).collect();
             let Some(module) = self.merge(&context)? else { return Ok(None) };
             let requests = requests::collect(&module)?;
@@ -100,32 +100,38 @@ impl<'a> Group<'a> {
 
     /// The program's own units come first, so that its symbols keep their properties.
     fn merge<'c>(&self, context: &'c Context) -> Result<Option<Module<'c>>> {
-        let mut members = Vec::from_iter(self.members.iter().copied());
-        members.sort_by_key(|&index| self.is_borrowed(index));
-        let mut modules = members.into_iter().map(|index| self.read(index, context));
+        let (borrowed, own): (Vec<_>, Vec<_>) =
+            self.members.iter().partition(|&&index| self.selection.is_shared(index));
+        let read = |index: usize| -> Result<_> {
+            let Unit { recipe, bitcode } = &self.units[&index];
+            let module =
+                file::parse(context, bitcode, "unit").context("an object file must be compiled again")?;
+            Ok((module, recipe.offer.as_ref().map(|offer| offer.stamp.as_str())))
+        };
+        let mut modules = own.into_iter().map(|index| {
+            read(index).map(|(module, stamp)| {
+                stamp.into_iter().for_each(|stamp| lending::offer(&module, stamp));
+                module
+            })
+        });
         let Some(merged) = modules.next().transpose()? else { return Ok(None) };
         for module in modules {
             file::link(&merged, module?)?;
         }
         cuda::bind_twins(&merged);
-        lending::settle(&merged);
-        Ok(Some(merged))
-    }
-
-    fn read<'c>(&self, index: usize, context: &'c Context) -> Result<Module<'c>> {
-        let unit = &self.units[&index];
-        let module =
-            file::parse(context, unit.bitcode, "unit").context("an object file must be compiled again")?;
-        match (&unit.recipe.offer, self.selection.lender(index)) {
-            (Some(offer), Some(lender)) => {
-                lending::borrow(&module, &offer.stamp, &lender).map_err(|reason| {
+        if !borrowed.is_empty() {
+            let hidden = self.selection.hidden().map(String::from).chain(lending::hidden(&merged)).collect();
+            for index in borrowed {
+                let (module, stamp) = read(index)?;
+                let (stamp, lender) = stamp.zip(self.selection.lender(index, &hidden)).expect("it was lent");
+                lending::borrow(&module, stamp, &lender).map_err(|reason| {
                     anyhow!("cannot differentiate the code of `{}`: {reason}", lender.path.display())
-                })?
+                })?;
+                file::link(&merged, module)?;
             }
-            (Some(offer), None) => lending::offer(&module, &offer.stamp),
-            (None, _) => {}
+            lending::settle(&merged);
         }
-        Ok(module)
+        Ok(Some(merged))
     }
 
     /// Adds the units whose requests wait, and those with open calls that may lead to another.
@@ -150,16 +156,12 @@ impl<'a> Group<'a> {
     /// borrowing must find that they have no state of their own.
     fn add_copies(&mut self) {
         let stamp = |index: &usize| Some(&self.units.get(index)?.recipe.offer.as_ref()?.stamp);
-        if self.members.iter().any(|&index| self.is_borrowed(index)) {
+        if self.members.iter().any(|&index| self.selection.is_shared(index)) {
             let stamps: BTreeSet<_> = self.members.iter().filter_map(stamp).collect();
-            let borrowed = self.units.keys().filter(|&&index| self.is_borrowed(index));
+            let borrowed = self.units.keys().filter(|&&index| self.selection.is_shared(index));
             let copies = borrowed.filter(|index| stamp(index).is_some_and(|stamp| stamps.contains(stamp)));
             self.members.extend(copies.collect::<Vec<_>>());
         }
-    }
-
-    fn is_borrowed(&self, index: usize) -> bool {
-        self.selection.lender(index).is_some()
     }
 
     fn add_guesses(&mut self, guesses: impl IntoIterator<Item = usize>) {

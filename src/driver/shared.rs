@@ -6,31 +6,39 @@ use std::path::{Path, PathBuf};
 use llgrad::llvm::lending;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, elf};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::search::{self, File, Kind};
 use super::unit::SECTION;
 
 type Elf<'a> = ElfFile64<'a, Endianness, &'a ReadCache<std::fs::File>>;
 
-/// The name under which each symbol is exported: its own, or else a second one.
-pub struct Library(FxHashMap<String, String>);
+/// What a shared library exports.
+pub struct Library {
+    symbols: FxHashSet<String>,
+    /// The second name of each symbol that has one.
+    second: FxHashMap<String, String>,
+}
 
 impl Library {
     fn of(elf: &Elf) -> Self {
         let symbols = elf.dynamic_symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
         let names: Vec<_> = symbols.filter_map(|symbol| symbol.name().ok()).collect();
-        let second = names.iter().filter_map(|&name| Some((lending::first_name(name)?, name)));
-        let all = second.chain(names.iter().map(|&name| (name, name)));
-        Self(all.map(|(name, exported)| (name.into(), exported.into())).collect())
+        let second = names.iter().filter_map(|&name| Some((lending::first_name(name)?.into(), name.into())));
+        Self { second: second.collect(), symbols: names.into_iter().map(String::from).collect() }
     }
 
-    pub fn exported(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+    /// A symbol's own name, if that is exported.
+    pub fn public(&self, name: &str) -> Option<&str> {
+        self.symbols.get(name).map(String::as_str)
+    }
+
+    pub fn second_name(&self, name: &str) -> Option<&str> {
+        self.second.get(name).map(String::as_str)
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|(name, exported)| name == exported).map(|(name, _)| name.as_str())
+        self.symbols.iter().map(String::as_str)
     }
 }
 
@@ -58,7 +66,7 @@ pub fn complete(named: Vec<File>, args: &[String]) -> Vec<File> {
 /// The first shared library of a link that exports a symbol.
 pub fn definer(symbol: &str, args: &[String]) -> Option<PathBuf> {
     let libraries = search::named(args).into_iter().filter(|file| file.kind == Kind::Shared);
-    let defines = |elf: &Elf| Library::of(elf).exported(symbol).is_some();
+    let defines = |elf: &Elf| Library::of(elf).public(symbol).is_some();
     libraries.map(|file| file.path).find(|path| read(path, defines) == Some(true))
 }
 

@@ -174,3 +174,32 @@ fn virtual_methods_of_objects_that_a_library_builds() {
         assert_eq!(project.run(&script), "6 9 12 2 1", "{flags}");
     }
 }
+
+/// A program and a library share the variable of an inline function, unless either hides it.
+#[test]
+fn a_function_reads_the_copy_that_its_library_does() {
+    let project = Project::new(&[
+        ("gain.h", "inline double &gain() { static double value = 1; return value; }"),
+        (
+            "model.cpp",
+            r#"#include "gain.h"
+            __attribute__((visibility("default"))) double model(double x) { return gain() * x; }"#,
+        ),
+        (
+            "main.cpp",
+            r#"#include <stdio.h>
+            #include "gain.h"
+            double __enzyme_autodiff(void *, ...), model(double);
+            int main() { gain() = 7; printf("%g %g", model(1), __enzyme_autodiff((void *)model, 1.0)); }"#,
+        ),
+    ]);
+    for (library, program, expected) in
+        [("default", "default", "7 7"), ("hidden", "default", "1 1"), ("default", "hidden", "1 1")]
+    {
+        let script = format!(
+            "llgrad c++ -fvisibility={library} -shared -fPIC -fllgrad-export model.cpp -o libmodel.so
+             llgrad c++ -O2 -fvisibility={program} main.cpp ./libmodel.so; ./a.out"
+        );
+        assert_eq!(project.run(&script), expected, "{library} {program}");
+    }
+}

@@ -31,6 +31,13 @@ pub fn definitions(module: &Module) -> Vec<String> {
     defined(Mod::of(module)).filter(|global| !global.is_local()).map(Val::name).collect()
 }
 
+/// Those of them that shared libraries cannot see.
+pub fn hidden(module: &Module) -> impl Iterator<Item = String> {
+    let is_hidden =
+        |global: &Val| unsafe { LLVMGetVisibility(global.0) } == LLVMVisibility::LLVMHiddenVisibility;
+    defined(Mod::of(module)).filter(is_hidden).map(Val::name)
+}
+
 /// A symbol that a unit defines and its borrowers need, so that none starts with another build of it.
 fn seal(stamp: &str) -> String {
     format!("unit{INFIX}{stamp}")
