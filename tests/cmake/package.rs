@@ -161,6 +161,36 @@ fn a_library_can_keep_its_code_to_itself() {
 }
 
 #[test]
+fn through_the_target_of_another_package() {
+    let project = cube("");
+    let inner = "find_package(llgrad REQUIRED)
+        add_library(other::other INTERFACE IMPORTED)
+        target_link_libraries(other::other INTERFACE llgrad::llgrad)
+        add_executable(app ../main.c ../cube.c)
+        target_link_libraries(app PRIVATE other::other)";
+    project.run("mkdir inner");
+    project.write("inner/CMakeLists.txt", inner);
+    project.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.10)\nproject(old C)\nadd_subdirectory(inner)",
+    );
+    let script =
+        format!("CC=clang-22 {CONFIGURE} -G'Ninja Multi-Config' >&2; {BUILD}; build/inner/Debug/app");
+    assert_eq!(project.run(&script), "12");
+}
+
+#[test]
+fn the_version_is_the_crates() {
+    let project = Project::new(&[]);
+    let configures = |version: &str| {
+        project.write("CMakeLists.txt", lists("NONE", &format!("find_package(llgrad {version} REQUIRED)")));
+        project.shell(CONFIGURE).0.status.success()
+    };
+    assert!(configures(concat!(env!("CARGO_PKG_VERSION"), " EXACT")) && configures("0.0...99"));
+    assert!(!configures("0.0") && !configures("99"));
+}
+
+#[test]
 fn a_new_llgrad_builds_again() {
     let project = cube("");
     project.run("mkdir bin; printf '#!/bin/sh\\nexec \"%s\" \"$@\"\\n' \"$(command -v llgrad)\" >bin/llgrad; chmod +x bin/llgrad");
