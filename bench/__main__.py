@@ -12,7 +12,7 @@ from .build import Builder
 from .measure import Schedule, measure
 from .options import parse
 from .process import Failure
-from .variant import FLAG_SETS, Kind, Precision, Tool, Variant
+from .variant import FLAG_SETS, ROUTES, Kind, Precision, Tool, Variant
 
 FULL = Schedule(sizes=catalogue.SIZES, rounds=5, seconds=0.1)
 MATRIX = Schedule(sizes=catalogue.SIZES, rounds=2, seconds=0.03)
@@ -45,7 +45,7 @@ def choose_tools(options: Namespace) -> list[Tool]:
         tools.append(Tool.ENZYME)
     if options.save_everything:
         tools.append(Tool.SAVE_ALL)
-    return tools
+    return tools + ROUTES if options.routes else tools
 
 
 def run_all(options: Namespace, tools: list[Tool]) -> summary.Runs:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from .paths import CLANG, REPOSITORY, TARGET, find_llgrad
 from .process import Command, Failure, run
-from .recipes import GENERATE, RUST_FLAGS
 
 LIBRARIES = REPOSITORY / "tests" / "libraries"
 REQUESTS = REPOSITORY / "tests" / "common" / "subject"
@@ -19,10 +18,13 @@ GOAL = 3
 # Other work on the machine only ever adds time, so each figure is the least of some rounds.
 ROUNDS = 3
 # The flags that docs/cli.md gives for flang.
+RUST_FLAGS = ("-Cno-vectorize-loops", "-Cno-vectorize-slp", "-Cllvm-args=-unroll-runtime=false")
 FORTRAN_FLAGS = ("-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops")
 
 Modes = tuple[str, ...]
 COLUMNS: dict[str, Modes] = {"reverse": ("reverse",), "both modes": ("reverse", "forward")}
+# Generates code for IR that is optimised already.
+GENERATE = ("-O2", "-Xclang", "-disable-llvm-passes")
 
 
 def sources() -> list[Path]:

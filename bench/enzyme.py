@@ -48,6 +48,8 @@ TO_WHEEL: Respellings = [
 ]
 
 FROM_WHEEL: Respellings = [
+    # Under its plugin, loops are unrolled afterwards.
+    (r'"llvm\.loop\.unroll\.disable"', '"none"'),
     (r"(?<=[ (])nofree (?=[a-z%@])|\bnofreeobj\b|\bnoipa\b", ""),
     (r"dead_on_return\(\d+\)|denormal_fpenv\([^)]*\)", ""),
     (r", target_mem: \w+|target_mem: \w+, ", ""),

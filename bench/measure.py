@@ -10,10 +10,11 @@ from .build import Builder
 from .catalogue import Program
 from .check import UNCHECKED, check_agreement, check_differences
 from .process import Command, Failure, query
-from .variant import Precision, Tool, Variant
+from .variant import ROUTES, Precision, Tool, Variant
 
 # Whose derivative each tool's must agree with.
 PEERS = {Tool.SAVE_ALL: Tool.LLGRAD, Tool.RUST: Tool.LLGRAD, Tool.LLGRAD: Tool.ENZYME}
+PEERS |= dict.fromkeys(ROUTES, Tool.LLGRAD)
 
 
 @dataclass(frozen=True)

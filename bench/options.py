@@ -25,6 +25,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--quick", action="store_true", help="a smoke run: small inputs, one short round")
     add("--tool", choices=[Tool.LLGRAD.value, Tool.ENZYME.value], help="leave the other tool out")
     add("--save-everything", action="store_true", help="also build with that setting of llgrad")
+    add("--routes", action="store_true", help="also build through the plugin, in each host")
     add("--cache", action="store_true", help="reuse Enzyme and primal builds of unchanged programs")
     add(
         "--operations",
@@ -65,8 +66,8 @@ def parse() -> argparse.Namespace:
         parser.error("--build-limit must be above zero and at most a day")
     if options.chart and options.tool:
         parser.error("--chart needs both tools")
-    if options.save_everything and options.tool == Tool.ENZYME:
-        parser.error("--save-everything needs llgrad")
+    if (options.save_everything or options.routes) and options.tool == Tool.ENZYME:
+        parser.error("--save-everything and --routes need llgrad")
     for file in (options.json, options.chart):
         if file and not file.parent.is_dir():
             parser.error(f"cannot write {file}: there is no such folder")

@@ -1,19 +1,19 @@
 """The commands with which each tool builds a program, under the same flags."""
 
+import shlex
 import tempfile
 from pathlib import Path
 from typing import assert_never
 
 from . import enzyme
 from .catalogue import Program
-from .paths import CLANG, OUTPUT, PROGRAMS, find_llgrad
-from .process import Command, Deadline
+from .paths import CLANG, OUTPUT, PROGRAMS, REPOSITORY, find_llgrad
+from .process import Command, Deadline, run
 from .variant import Tool, Variant
 
-# The flags that docs/cli.md gives for rustc.
-RUST_FLAGS = ("-Cno-vectorize-loops", "-Cno-vectorize-slp", "-Cllvm-args=-unroll-runtime=false")
-# Generates code for IR that is optimised already.
-GENERATE = ("-O2", "-Xclang", "-disable-llvm-passes")
+# Has clang write IR that nothing has optimised.
+AS_WRITTEN = ("-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm")
+API = OUTPUT / "api" / "release"
 
 
 class Recipes:
@@ -21,13 +21,31 @@ class Recipes:
         """Sets the tools up now, so that no compile time includes it."""
         if any(tool.uses_llgrad for tool in tools):
             self.llgrad = find_llgrad()
+            self.plugin = run([self.llgrad, "config", "--plugin"]).stdout.strip()
+            self.cflags = shlex.split(run([self.llgrad, "config", "--cflags"]).stdout)
+        if Tool.RUST in tools:
+            cargo: Command = [self.llgrad.with_name("cargo-llgrad"), "llgrad", "build", "--release"]
+            manifest = REPOSITORY / "api" / "rust" / "Cargo.toml"
+            run([*cargo, "--manifest-path", manifest, "--target-dir", API.parent])
         if Tool.ENZYME in tools:
             self.wheel = enzyme.install(OUTPUT)
 
     def compile(
         self, program: Program, tool: Tool, variant: Variant, executable: Path, deadline: Deadline
     ) -> None:
-        run = deadline.run
+        with tempfile.TemporaryDirectory() as scratch:
+            self.compile_in(Path(scratch), program, tool, variant, executable, deadline)
+
+    def compile_in(
+        self,
+        scratch: Path,
+        program: Program,
+        tool: Tool,
+        variant: Variant,
+        executable: Path,
+        deadline: Deadline,
+    ) -> None:
+        run, bitcode, twin = deadline.run, scratch / "input.bc", scratch / "twin.a"
         kind = variant.kind if tool.differentiates else "none"
         macros = [f"-DBENCH_KIND={kind}", f"-DBENCH_REAL={variant.precision}"]
         source: Command = [*variant.flags, *macros, f"-I{PROGRAMS}", program.source]
@@ -43,27 +61,49 @@ class Recipes:
                 ir = run([CLANG, *source, *enzyme.INPUT_FLAGS, "-S", "-emit-llvm", "-o-"]).stdout
                 ir = enzyme.differentiate(self.wheel, ir, deadline)
                 run([CLANG, *variant.flags, "-w", "-xir", "-", *output], ir)
+            case Tool.PLUGIN:
+                run([CLANG, f"-fpass-plugin={self.plugin}", *source, *output])
+            case Tool.CFLAGS:
+                run([CLANG, *self.cflags, *source, *output])
+            case Tool.OPT:
+                run([CLANG, *source, *AS_WRITTEN, "-o", bitcode])
+                plugin = f"-load-pass-plugin={self.plugin}"
+                run(["opt-22", plugin, "-passes=llgrad", bitcode, "-o", bitcode])
+                run([CLANG, *variant.flags, bitcode, *output])
+            case Tool.LLD:
+                run([CLANG, *source, "-flto", "-c", "-o", bitcode])
+                run(
+                    [
+                        CLANG,
+                        *self.cflags,
+                        *variant.flags,
+                        bitcode.rename(scratch / "input.o"),
+                        *output,
+                    ]
+                )
             case Tool.RUST_PRIMAL:
-                with tempfile.TemporaryDirectory() as scratch:
-                    twin = Path(scratch, "twin.a")
-                    run([*rustc(program, variant), "-o", twin])
-                    run([CLANG, "-DBENCH_RUST", *source, twin, *output])
+                run([*rustc(program, variant, kind), "-Clto=fat", "-Ccodegen-units=1", "-o", twin])
+                run([CLANG, "-DBENCH_RUST", *source, twin, *output])
             case Tool.RUST:
-                with tempfile.TemporaryDirectory() as scratch:
-                    twin, whole = Path(scratch, "twin.bc"), Path(scratch, "whole.bc")
-                    emit = f"--emit=link,llvm-bc={twin}"  # Without `link` there is no LTO.
-                    run([*rustc(program, variant), *RUST_FLAGS, emit, "--out-dir", scratch])
-                    run([CLANG, "-DBENCH_RUST", *source, "-c", "-emit-llvm", "-o", whole])
-                    run(["llvm-link-22", whole, "--only-needed", twin, "-o", whole])
-                    run([self.llgrad, "opt", whole, "-o", whole])
-                    run([CLANG, *variant.flags, *GENERATE, whole, *output])
+                api = [f"--extern=llgrad_api={API}/libllgrad_api.rlib", f"-L{API}/deps"]
+                run(
+                    [
+                        self.llgrad,
+                        *rustc(program, variant, kind),
+                        *api,
+                        "-Cllvm-args=-llgrad",
+                        "-o",
+                        twin,
+                    ]
+                )
+                run([CLANG, "-DBENCH_RUST", *source, twin, *output])
             case _:
                 assert_never(tool)
 
 
-def rustc(program: Program, variant: Variant) -> Command:
-    """A release build with fat LTO, for the processor that clang's flags name."""
+def rustc(program: Program, variant: Variant, kind: str) -> Command:
+    """A release build, for the processor that clang's flags name."""
     cpu = [f.replace("-march", "-Ctarget-cpu") for f in variant.flags if f.startswith("-march=")]
-    release = ["--edition=2024", "--crate-type=staticlib", "-Copt-level=3", "-Clto=fat"]
-    precision = f'--cfg=real="{variant.precision}"'
-    return ["rustc", *release, "-Ccodegen-units=1", *cpu, precision, program.rust_twin]
+    choices = [f'--cfg=real="{variant.precision}"', f'--cfg=kind="{kind}"']
+    release = ["--edition=2024", "--crate-type=staticlib", "-Copt-level=3"]
+    return ["rustc", *release, *cpu, *choices, program.rust_twin]

@@ -10,7 +10,7 @@ from .table import (
     show_ratio,
     show_seconds,
 )
-from .variant import Kind, Tool, Variant
+from .variant import ROUTES, Kind, Tool, Variant
 
 MAIN_PAIRS = [(Tool.LLGRAD, Tool.PRIMAL), (Tool.ENZYME, Tool.PRIMAL), (Tool.ENZYME, Tool.LLGRAD)]
 
@@ -58,6 +58,10 @@ def tables(results: list[Result], tools: list[Tool]) -> list[Table]:
         pairs = [(Tool.RUST_PRIMAL, Tool.PRIMAL), (Tool.RUST, Tool.LLGRAD)]
         shown = [Tool.RUST_PRIMAL, Tool.RUST, Tool.PRIMAL, Tool.LLGRAD]
         made.append(Table("Rust twins", twins, show_seconds, shown, pairs))
+    if Tool.PLUGIN in tools:
+        shown, pairs = [Tool.LLGRAD, *ROUTES], [(route, Tool.LLGRAD) for route in ROUTES]
+        made.append(Table("routes: compile time", builds, show_seconds, shown, pairs))
+        made.append(Table("routes: run time", times, show_seconds, shown, pairs))
     if Tool.SAVE_ALL in tools:
         shown, pairs = [Tool.LLGRAD, Tool.SAVE_ALL], [(Tool.SAVE_ALL, Tool.LLGRAD)]
         made += [

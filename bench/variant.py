@@ -45,6 +45,10 @@ class Tool(StrEnum):
     SAVE_ALL = "save-all"  # llgrad with --save-everything.
     RUST_PRIMAL = "rust-primal"
     RUST = "rust"  # llgrad on the program's Rust twin.
+    PLUGIN = "plugin"  # In clang.
+    CFLAGS = "cflags"  # In clang, with link-time optimisation.
+    OPT = "opt"
+    LLD = "lld"  # At the link, as for a request that needs other files.
 
     @property
     def differentiates(self) -> bool:
@@ -52,4 +56,7 @@ class Tool(StrEnum):
 
     @property
     def uses_llgrad(self) -> bool:
-        return self in (Tool.LLGRAD, Tool.SAVE_ALL, Tool.RUST)
+        return self.differentiates and self != Tool.ENZYME
+
+
+ROUTES = [Tool.PLUGIN, Tool.CFLAGS, Tool.OPT, Tool.LLD]

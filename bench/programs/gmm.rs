@@ -1,9 +1,9 @@
 //! The twin of gmm.cpp.
 
-#[path = "harness/real.rs"]
-mod real;
-use real::Real;
-use std::slice::from_raw_parts;
+#[macro_use]
+#[path = "harness/twin.rs"]
+mod twin;
+use twin::Real;
 
 fn log_sum_exp(x: &[Real]) -> Real {
     let largest = x.iter().copied().fold(Real::NEG_INFINITY, Real::max);
@@ -50,24 +50,8 @@ fn log_likelihood(
     total
 }
 
-#[unsafe(no_mangle)]
-#[rustfmt::skip]
-unsafe extern "C" fn rust_function(
-    _n: usize, _components: usize, dim: usize,
-    points: *const Real, points_len: usize,
-    logits: *const Real, logits_len: usize,
-    means: *const Real, means_len: usize,
-    log_diagonal: *const Real, log_diagonal_len: usize,
-    lower: *const Real, lower_len: usize,
-) -> Real {
-    unsafe {
-        log_likelihood(
-            dim,
-            from_raw_parts(points, points_len),
-            from_raw_parts(logits, logits_len),
-            from_raw_parts(means, means_len),
-            from_raw_parts(log_diagonal, log_diagonal_len),
-            from_raw_parts(lower, lower_len),
-        )
-    }
-}
+twin!(
+    [n, components, dim, points, logits, means, log_diagonal, lower],
+    [logits, means, log_diagonal, lower],
+    log_likelihood(dim.count(), points.values(), logits, means, log_diagonal, lower)
+);

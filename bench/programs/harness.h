@@ -41,12 +41,7 @@ public:
   // Benchmarks `function(arguments...)`, with respect to the arguments that are `Parameter`s.
   template <auto function, class... Args> int run(Args &...arguments) {
 #ifdef BENCH_RUST
-    auto run_rust = [&](auto &...each) {
-      constexpr auto twin = rust_function<RustFormal<std::decay_t<decltype(each)>>...>;
-      return run_target<Target<twin>>(each...);
-    };
-    auto lowered = std::tuple_cat(for_rust(arguments)...);
-    return std::apply(run_rust, lowered);
+    return run_target<RustTarget>(arguments...);
 #else
     return run_target<Target<function>>(arguments...);
 #endif

@@ -1,9 +1,9 @@
 //! The twin of lstm.cpp.
 
-#[path = "harness/real.rs"]
-mod real;
-use real::Real;
-use std::slice::from_raw_parts;
+#[macro_use]
+#[path = "harness/twin.rs"]
+mod twin;
+use twin::Real;
 
 fn sigmoid(x: Real) -> Real {
     1.0 / (1.0 + (-x).exp())
@@ -51,25 +51,8 @@ fn loss(
     total / steps as Real
 }
 
-#[unsafe(no_mangle)]
-#[rustfmt::skip]
-unsafe extern "C" fn rust_function(
-    _steps: usize, features: usize, units: usize,
-    sequence: *const Real, sequence_len: usize,
-    input_weights: *const Real, input_weights_len: usize,
-    state_weights: *const Real, state_weights_len: usize,
-    bias: *const Real, bias_len: usize,
-    readout: *const Real, readout_len: usize,
-) -> Real {
-    unsafe {
-        loss(
-            features,
-            units,
-            from_raw_parts(sequence, sequence_len),
-            from_raw_parts(input_weights, input_weights_len),
-            from_raw_parts(state_weights, state_weights_len),
-            from_raw_parts(bias, bias_len),
-            from_raw_parts(readout, readout_len),
-        )
-    }
-}
+twin!(
+    [steps, features, units, sequence, input_weights, state_weights, bias, readout],
+    [input_weights, state_weights, bias, readout],
+    loss(features.count(), units.count(), sequence.values(), input_weights, state_weights, bias, readout)
+);

@@ -1,9 +1,9 @@
 //! The twin of runge_kutta.cpp.
 
-#[path = "harness/real.rs"]
-mod real;
-use real::Real;
-use std::slice::from_raw_parts;
+#[macro_use]
+#[path = "harness/twin.rs"]
+mod twin;
+use twin::Real;
 
 fn growth(rates: &[Real], y: &[Real], slope: &mut [Real]) {
     let n = y.len();
@@ -39,14 +39,8 @@ fn final_energy(initial: &[Real], rates: &[Real], duration: Real, steps: usize) 
     y.iter().map(|value| value * value).sum()
 }
 
-#[unsafe(no_mangle)]
-#[rustfmt::skip]
-unsafe extern "C" fn rust_function(
-    initial: *const Real, initial_len: usize,
-    rates: *const Real, rates_len: usize,
-    duration: Real, steps: usize,
-) -> Real {
-    let initial = unsafe { from_raw_parts(initial, initial_len) };
-    let rates = unsafe { from_raw_parts(rates, rates_len) };
-    final_energy(initial, rates, duration, steps)
-}
+twin!(
+    [initial, rates, duration, steps],
+    [initial, rates],
+    final_energy(initial, rates, duration.number(), steps.count())
+);

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use clap::error::ErrorKind;
 use llgrad::options::Options;
 
 use super::Settings;
@@ -16,7 +15,12 @@ const PREFIX: &str = "-fllgrad-";
 const MAX_NESTING: usize = 32;
 
 #[derive(clap::Args)]
-#[command(disable_help_flag = true)]
+#[command(
+    disable_help_flag = true,
+    after_help = "Examples:
+  llgrad cc -O2 main.c model.c -lm
+  make CC='llgrad cc' CXX='llgrad c++'"
+)]
 pub struct Args {
     /// clang's arguments, and any of -fllgrad-strict-fp, -fllgrad-tape-budget=SIZE, -fllgrad-explain,
     /// -fllgrad-emulate, -fllgrad-export, -fllgrad-save-everything and -fllgrad-print-after-all
@@ -41,21 +45,7 @@ pub fn run(language: Language, Args { args }: &Args) -> Result<()> {
 pub fn build(clang: Clang, args: &[String]) -> Result<()> {
     let (ours, clangs): (Vec<_>, Vec<_>) =
         expand(args, 0)?.into_iter().partition(|arg| arg.starts_with(PREFIX));
-    let long = ours.iter().map(|flag| flag.replacen(PREFIX, "--", 1));
-    let Flags { settings, export } = Flags::try_parse_from(std::iter::once("llgrad".into()).chain(long))
-        .map_err(|error| match error.kind() {
-            ErrorKind::ValueValidation => anyhow!(
-                "{}",
-                error
-                    .to_string()
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: ")
-                    .replace("'--", "'-fllgrad-")
-            ),
-            _ => anyhow!("unknown argument in `{}`; `llgrad help cc` lists llgrad's own", ours.join(" ")),
-        })?;
+    let Flags { settings, export } = super::parse_with_prefix(PREFIX, &ours)?;
     driver::build_with(clang, &without_enzyme(&clangs), &Options { export, ..settings.options() })
 }
 

@@ -107,20 +107,6 @@ struct Settings {
 }
 
 impl Settings {
-    /// Reads flags that have `prefix` in place of `--`.
-    fn spelt_with(prefix: &str, flags: &[String]) -> Result<Self> {
-        let long = flags.iter().map(|flag| flag.replacen(prefix, "--", 1));
-        Self::try_parse_from(std::iter::once("llgrad".into()).chain(long)).map_err(|error| {
-            let text = error.to_string().replace("'--", &format!("'{prefix}"));
-            match (error.kind(), text.lines().next()) {
-                (ErrorKind::ValueValidation, Some(line)) => anyhow!("{}", line.trim_start_matches("error: ")),
-                _ => {
-                    anyhow!("unknown argument in `{}`; `llgrad help cc` lists llgrad's own", flags.join(" "))
-                }
-            }
-        })
-    }
-
     fn options(&self) -> Options {
         let Self { strict_fp, save_everything, tape_budget, explain, print_after_all, emulate } = *self;
         let tape_budget = tape_budget.map(|bytes| bytes.max(1));
@@ -134,6 +120,20 @@ impl Settings {
             ..Options::default()
         }
     }
+}
+
+/// Reads flags that have `prefix` in place of `--`.
+fn parse_with_prefix<P: Parser>(prefix: &str, flags: &[String]) -> Result<P> {
+    let long = flags.iter().map(|flag| flag.replacen(prefix, "--", 1));
+    P::try_parse_from(std::iter::once("llgrad".into()).chain(long)).map_err(|error| {
+        let text = error.to_string().replace("'--", &format!("'{prefix}"));
+        match (error.kind(), text.lines().next()) {
+            (ErrorKind::ValueValidation, Some(line)) => anyhow!("{}", line.trim_start_matches("error: ")),
+            _ => {
+                anyhow!("unknown argument in `{}`; `llgrad help cc` lists llgrad's own", flags.join(" "))
+            }
+        }
+    })
 }
 
 pub fn main() -> ExitCode {

@@ -89,5 +89,5 @@ fn rustdoc(args: &[String]) -> Result<()> {
 fn take_options(args: &mut Arguments) -> Result<(Options, bool)> {
     let (switches, settings): (Vec<_>, Vec<_>) = args.take_settings().into_iter().partition(String::is_empty);
     let flags = Vec::from_iter(settings.iter().map(|setting| format!("-llgrad{setting}")));
-    Ok((Settings::spelt_with("-llgrad-", &flags)?.options(), !switches.is_empty()))
+    Ok((super::parse_with_prefix::<Settings>("-llgrad-", &flags)?.options(), !switches.is_empty()))
 }

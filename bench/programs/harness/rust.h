@@ -1,18 +1,34 @@
-// Stands a Rust function in for a program's own, so that the two share their inputs and their
-// request. It takes the same arguments, except that each vector is a pointer and a length.
+// Stands a Rust function in for a program's own, so that the two share their inputs. twin.rs is the
+// other side, and makes the request.
 #pragma once
 
 #include "request.h"
 
 namespace bench {
 
-template <class... Formals> Real rust_function(Formals...) asm("rust_function");
+struct RustArgument {
+  const Real *values;
+  Real *shadow;
+  size_t count;
 
-inline auto for_rust(Vector &x) { return std::tuple<Vector &, size_t>(x, x.size()); }
-inline auto for_rust(Parameter &x) { return std::tuple<Parameter &, size_t>(x, x.value.size()); }
-inline auto for_rust(int x) { return std::tuple<size_t>(x); }
-inline auto for_rust(Real x) { return std::tuple(x); }
+  RustArgument(Vector &x) : values(x.data()), shadow(), count(x.size()) {}
+  RustArgument(Parameter &x) : values(x.value.data()), shadow(x.shadow.data()), count(x.value.size()) {}
+  RustArgument(int &x) : values(), shadow(), count(x) {}
+  RustArgument(Real &x) : values(&x), shadow(), count(1) {}
+};
 
-template <class T> using RustFormal = std::conditional_t<std::is_class_v<T>, const Real *, T>;
+extern "C" Real rust_function(const RustArgument *), rust_derivative(const RustArgument *);
+
+struct RustTarget {
+  template <class... Args> static Real call(Args &...arguments) {
+    RustArgument all[] = {arguments...};
+    return rust_function(all);
+  }
+
+  template <class... Args> static Real differentiate(Args &...arguments) {
+    RustArgument all[] = {arguments...};
+    return rust_derivative(all);
+  }
+};
 
 } // namespace bench

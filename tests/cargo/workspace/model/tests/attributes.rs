@@ -107,7 +107,10 @@ fn methods() {
     assert_eq!(shadow.positions, [[0.0, 1.0]]);
 
     assert_eq!(chain.step_back(&mut shadow, 3.0), 8.0);
-    assert_eq!((chain.steps, &chain.positions[..], &shadow.positions[..]), (1, &[[0.0, 24.0]][..], &[[0.0, 6.0]][..]));
+    assert_eq!(
+        (chain.steps, &chain.positions[..], &shadow.positions[..]),
+        (1, &[[0.0, 24.0]][..], &[[0.0, 6.0]][..])
+    );
     chain.d_step(&mut shadow, 0.5, 1.0);
     assert_eq!((chain.steps, shadow.positions[0]), (2, [0.0, 54.0]));
 

@@ -17,7 +17,10 @@ fn slices_arrays_vectors_and_tuples() {
     assert_eq!(gradient(norm, &[]), []);
     assert_eq!(value_and_gradient(|x| x[0] * x[1], &[2.0_f32, 3.0]), (6.0, [3.0, 2.0]));
     assert_eq!(gradient(|(a, b, n)| norm(a) * b * f64::from(*n), &(x, 3.0, 2)), (vec![12.0, 24.0], 10.0, 2));
-    assert_eq!(gradient(|rows| rows[0][0] * rows[1][1], &vec![vec![2.0], vec![0.0, 3.0]]), [vec![3.0], vec![0.0, 2.0]]);
+    assert_eq!(
+        gradient(|rows| rows[0][0] * rows[1][1], &vec![vec![2.0], vec![0.0, 3.0]]),
+        [vec![3.0], vec![0.0, 2.0]]
+    );
 }
 
 #[test]
@@ -107,7 +110,9 @@ fn captures_are_constant_and_may_be_scratch() {
 #[test]
 fn formatted_errors() {
     let root = |x: f64| if x < 0.0 { Err(format!("{x} is negative")) } else { Ok(vec![x.sqrt(); 2]) };
-    let total = |x: &[f64; 3]| x.iter().map(|&x| root(x).map_or_else(|text| x * text.len() as f64, |y| y[1])).sum::<f64>();
+    let total = |x: &[f64; 3]| {
+        x.iter().map(|&x| root(x).map_or_else(|text| x * text.len() as f64, |y| y[1])).sum::<f64>()
+    };
     assert_eq!(gradient(total, &[4.0, -1.0, 16.0]), [0.25, 14.0, 0.125]);
     assert_eq!(derivative(root, -1.0), Err("-1 is negative".into()));
 }
