@@ -71,16 +71,11 @@ class Recipes:
                 run(["opt-22", plugin, "-passes=llgrad", bitcode, "-o", bitcode])
                 run([CLANG, *variant.flags, bitcode, *output])
             case Tool.LLD:
-                run([CLANG, *source, "-flto", "-c", "-o", bitcode])
-                run(
-                    [
-                        CLANG,
-                        *self.cflags,
-                        *variant.flags,
-                        bitcode.rename(scratch / "input.o"),
-                        *output,
-                    ]
-                )
+                # Under other names, the requests wait for the link as if they needed other files.
+                hidden = [f"-D__enzyme_{name}=__hidden_{name}" for name in ("autodiff", "fwddiff")]
+                ir = run([CLANG, *self.cflags, *source, *hidden, "-fno-fat-lto-objects", "-S", "-o-"]).stdout
+                run(["llvm-as-22", "-o", scratch / "input.o"], ir.replace("__hidden_", "__enzyme_"))
+                run([CLANG, *self.cflags, *variant.flags, scratch / "input.o", *output])
             case Tool.RUST_PRIMAL:
                 run([*rustc(program, variant, kind), "-Clto=fat", "-Ccodegen-units=1", "-o", twin])
                 run([CLANG, "-DBENCH_RUST", *source, twin, *output])

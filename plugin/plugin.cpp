@@ -72,6 +72,24 @@ struct RevealEqualities : PassInfoMixin<RevealEqualities> {
   }
 };
 
+/// Leaves vectorising and unrolling to the link, by having the passes between two of these skip each function.
+struct Pause : PassInfoMixin<Pause> {
+  bool Starts;
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    for (Function &F : M)
+      if (Starts && !F.empty() && !F.hasOptNone()) {
+        F.addFnAttr(Attribute::OptimizeNone);
+        F.addFnAttr(Name);
+      } else if (!Starts && F.hasFnAttribute(Name)) {
+        F.removeFnAttr(Attribute::OptimizeNone);
+        F.removeFnAttr(Name);
+      }
+    return PreservedAnalyses::none();
+  }
+};
+
 /// The link beside this file or, if the file was copied away from that, the one on the path.
 ErrorOr<std::string> findProgram() {
   Dl_info Self;
@@ -205,7 +223,6 @@ struct Resolve : PassInfoMixin<Resolve> {
 
 void extend(PassBuilder &Builder) {
   using Phase = ThinOrFullLTOPhase;
-  auto IsBeforeLink = [](Phase Now) { return Now == Phase::ThinLTOPreLink || Now == Phase::FullLTOPreLink; };
   auto At = [](OptimizationLevel Level) { return Resolve{{}, Level.getSpeedupLevel() >= 2}; };
   auto LinkFollows = std::make_shared<bool>(false);
 
@@ -219,14 +236,19 @@ void extend(PassBuilder &Builder) {
   });
   Builder.registerPipelineEarlySimplificationEPCallback(
       [=](ModulePassManager &Passes, OptimizationLevel Level, Phase Now) {
-        *LinkFollows |= IsBeforeLink(Now);
+        *LinkFollows |= Now == Phase::ThinLTOPreLink || Now == Phase::FullLTOPreLink;
         if (Now == Phase::ThinLTOPostLink)
           Passes.addPass(At(Level));
       });
-  // The native half of a fat object starts here.
   Builder.registerOptimizerEarlyEPCallback([=](ModulePassManager &Passes, OptimizationLevel, Phase Now) {
-    if (!IsBeforeLink(Now))
+    if (Now == Phase::FullLTOPreLink)
+      Passes.addPass(Pause{{}, true});
+    else if (Now == Phase::None) // The native half of a fat object starts here.
       Passes.addPass(RevealEqualities());
+  });
+  Builder.registerOptimizerLastEPCallback([=](ModulePassManager &Passes, OptimizationLevel, Phase Now) {
+    if (Now == Phase::FullLTOPreLink)
+      Passes.addPass(Pause{{}, false});
   });
   Builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [=](ModulePassManager &Passes, OptimizationLevel Level) { Passes.addPass(At(Level)); });

@@ -27,6 +27,9 @@ pub struct Options {
     /// Whether the whole module goes on to LLVM's optimiser, at `-O2` or more.
     #[serde(skip)]
     pub optimiser_follows: bool,
+    /// Whether the module is Rust that nothing has optimised.
+    #[serde(skip)]
+    pub is_raw_rust: bool,
     /// Takes the explanations, in place of standard error.
     #[serde(skip)]
     pub listener: Option<Sender<Remarks>>,

@@ -98,6 +98,28 @@ template <class X, class D> struct lent<X, D, false> {
   void give_back() { copy_elements(shadow, owner); }
 };
 
+/// Lends `dx` as the tangent of `x`. If it shares the elements of `x`, which would mark them as
+/// constant, a copy takes its place.
+template <class X, class D, bool = shadows_by_elements<X> && !(is_pointer<X> && is_pointer<D>)>
+struct lent_direction : lent<const X, const D> {
+  using lent<const X, const D>::lent;
+};
+
+template <class X, class D> struct lent_direction<X, D, true> {
+  std::vector<bare<element<X>>> copy;
+  const bare<element<X>> *shadow;
+  lent_direction(const X &x, const D &dx) : shadow(first(dx)) {
+    check_lengths(x, dx);
+    if (shadow != first(x))
+      return;
+    if constexpr (is_pointer<X>)
+      copy.assign(shadow, shadow + length(dx));
+    else
+      copy.assign(shadow, shadow + length(x));
+    shadow = copy.data();
+  }
+};
+
 /// Lends `dx`, zeroed, to receive a derivative of the same length as `x`.
 template <class X, class D> lent<X, D> lend_zeroed(X &x, D &dx) {
   check_numbers<X, D>();
@@ -223,7 +245,7 @@ template <class F, class X> [[nodiscard]] LLGRAD_INLINE auto gradient(F &&f, con
 template <class F, class X, class D>
 [[nodiscard]] LLGRAD_INLINE auto jvp(F &&f, const X &x, const D &dx) {
   detail::check_numbers<X, D>();
-  detail::lent<const X, const D> direction(x, dx);
+  detail::lent_direction<X, D> direction(x, dx);
   detail::input_for<X> point(x);
   return llgrad::forward(f, duplicated(point, direction.shadow));
 }
@@ -241,7 +263,7 @@ template <class F, class X, class D, class Y, class E>
 LLGRAD_INLINE void jvp(F &&f, const X &x, const D &dx, Y &&y, E &&dy) {
   detail::check_numbers<X, D>();
   detail::check_writable<Y>();
-  detail::lent<const X, const D> direction(x, dx);
+  detail::lent_direction<X, D> direction(x, dx);
   auto into = detail::lend_zeroed(y, dy);
   detail::input_for<X> point(x);
   llgrad::forward(detail::evaluate_into{}, constant(f), duplicated(point, direction.shadow),

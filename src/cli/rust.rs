@@ -10,9 +10,6 @@ use super::{Settings, init, report};
 use crate::driver::execute;
 use crate::driver::rust::{self, Arguments, Link, Wrapper};
 
-/// Holds the user's own wrapper, such as sccache, while ours has its place.
-const INNER_WRAPPER: &str = "LLGRAD_RUSTC_WRAPPER";
-
 /// Run Cargo so that it builds derivatives.
 #[derive(Parser)]
 #[command(bin_name = "cargo llgrad", version, after_help = EXAMPLES)]
@@ -40,19 +37,28 @@ Examples:
 /// Gives nothing if these arguments, which follow the program's name, are a user's.
 pub fn run(args: &[String]) -> Option<Result<()>> {
     Some(match args {
-        [cargo, rest @ ..] if cargo == "cargo" => match rest {
-            [name, ..] if name == "llgrad" => subcommand(Cargo::parse_from(rest).command),
-            [program, ..] if is_compiler(program) => wrap(rest, true),
-            _ => rustdoc(rest),
+        [cargo, rest @ ..] if cargo == "cargo" => match compiler(rest) {
+            _ if rest.first().is_some_and(|name| name == "llgrad") => {
+                subcommand(Cargo::parse_from(rest).command)
+            }
+            Some((programs, args)) => wrap(programs, args, true),
+            None => rustdoc(rest),
         },
-        [program, ..] if is_compiler(program) => wrap(args, false),
+        _ if let Some((programs, args)) = compiler(args) => wrap(programs, args, false),
         _ => Link::among(args)?.run(args, report::describe),
     })
 }
 
-fn is_compiler(program: &str) -> bool {
-    let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with("rustc") || name == "clippy-driver"
+/// Splits a command line after rustc, which may follow a workspace's wrapper such as clippy.
+fn compiler(line: &[String]) -> Option<(&[String], &[String])> {
+    let name = |at: usize| line.get(at).and_then(|program| Path::new(program).file_name()?.to_str());
+    let count = if name(1) == Some("rustc") { 2 } else { 1 };
+    name(count - 1)?.starts_with("rustc").then(|| line.split_at(count))
+}
+
+/// The program that a variable names, unless that is ours.
+fn theirs(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().filter(|name| !name.is_empty() && !name.ends_with("llgrad"))
 }
 
 fn subcommand(command: Command) -> Result<()> {
@@ -61,18 +67,17 @@ fn subcommand(command: Command) -> Result<()> {
         Command::Other(args) => args,
     };
     let (mut cargo, ours) = (rust::tool("cargo")?, init::cargo_llgrad()?);
-    let theirs =
-        std::env::var("RUSTC_WRAPPER").ok().filter(|name| !name.is_empty() && !name.ends_with("llgrad"));
-    cargo.envs(theirs.map(|wrapper| (INNER_WRAPPER, wrapper)));
-    execute(cargo.args(args).env("RUSTC_WRAPPER", &ours).env("RUSTDOC", &ours))
+    for variable in ["RUSTC_WRAPPER", "RUSTDOC"] {
+        cargo
+            .envs(theirs(variable).map(|program| (format!("LLGRAD_{variable}"), program)))
+            .env(variable, &ours);
+    }
+    execute(cargo.args(args))
 }
 
 /// Unless `is_on`, it takes `-C llvm-args=-llgrad` to differentiate.
-fn wrap(line: &[String], is_on: bool) -> Result<()> {
-    let (programs, args) = line.split_at(
-        1 + usize::from(line.get(1).is_some_and(|next| is_compiler(next) && !next.ends_with(".rs"))),
-    );
-    let command = Vec::from_iter(std::env::var(INNER_WRAPPER).into_iter().chain(programs.iter().cloned()));
+fn wrap(programs: &[String], args: &[String], is_on: bool) -> Result<()> {
+    let command = Vec::from_iter(theirs("LLGRAD_RUSTC_WRAPPER").into_iter().chain(programs.iter().cloned()));
     let mut args = Arguments::new(args)?;
     let (options, is_forced) = take_options(&mut args)?;
     let wrapper = Wrapper { command: &command, options: &options, is_forced };
@@ -82,7 +87,7 @@ fn wrap(line: &[String], is_on: bool) -> Result<()> {
 fn rustdoc(args: &[String]) -> Result<()> {
     let mut args = Arguments::new(args)?;
     let (options, _) = take_options(&mut args)?;
-    rust::rustdoc(&args, &options)
+    rust::rustdoc(theirs("LLGRAD_RUSTDOC").as_deref().unwrap_or("rustdoc"), &args, &options)
 }
 
 /// Also gives whether `-llgrad` itself is among them.

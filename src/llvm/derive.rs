@@ -88,7 +88,8 @@ fn define_all(
         reached.iter().filter(|global| global.is_function() && options.optimiser_follows).collect();
     originals.iter().try_for_each(|&&function| outline::promote(user, function)).map_err(unusable)?;
     let originals: Vec<_> = originals.into_iter().map(|function| function.name()).collect();
-    let workshop = Workshop::new(module, &reached).map_err(unusable)?;
+    let mut workshop = Workshop::new(module, &reached).map_err(unusable)?;
+    workshop.is_raw_rust = options.is_raw_rust;
     let targets: Vec<_> = pending.iter().map(|job| workshop.callable(&job.request.target)).collect();
     let mut pending: Vec<_> = pending.into_iter().zip(targets).collect();
     while !pending.is_empty() {

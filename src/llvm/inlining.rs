@@ -7,6 +7,9 @@ use super::raw::{Mod, Slot, Val};
 /// The number of instructions up to which LLVM inlines the only call of a function.
 const MOST: usize = 3_000;
 
+/// A function with fewer instructions than this does little of its own.
+const WRAPPER: usize = 200;
+
 /// The most instructions that further copies of a derivative may add.
 const COPIED: usize = 1_000;
 
@@ -22,6 +25,23 @@ pub fn mark_few_calls(derivative: Val) {
     {
         derivative.add_attribute(Slot::Function, "alwaysinline", 0);
     }
+}
+
+/// Marks the call for which a target is only a wrapper, as that of a lambda or a closure is, and says whether
+/// there is one. Only the loops of the target itself can be fused.
+pub fn mark_wrapped_call(target: Val) -> bool {
+    let is_wrapped = |call: &Val| {
+        let callee = call.callee();
+        callee.is_function()
+            && callee.users().count() == 1
+            && (WRAPPER..=MOST).contains(&callee.instructions().count())
+            && !callee.is_on_device()
+            && !["noinline", "alwaysinline"].iter().any(|mark| callee.has_attribute(Slot::Function, mark))
+            && callee.string_attribute("target-features") == target.string_attribute("target-features")
+    };
+    let is_thin = target.instructions().count() < WRAPPER;
+    let wrapped = target.instructions().filter(|inst| is_thin && inst.is_call()).find(is_wrapped);
+    wrapped.inspect(|call| call.callee().add_attribute(Slot::Function, "alwaysinline", 0)).is_some()
 }
 
 /// Has LLVM inline at once what it would inline in the end: the parts of a derivative that one call uses.

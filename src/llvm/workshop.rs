@@ -37,6 +37,9 @@ const CLEAN: &str = "globaldce,inferattrs,\
 const FOLD_DESCRIPTORS: &str = "always-inline,\
     function(sroa,early-cse<memssa>,gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,simplifycfg)";
 
+/// Iterators need all of LLVM's simplification to become plain loops. This much of it does not vectorise.
+const SIMPLIFY_RUST: &str = "thinlto-pre-link<O3>";
+
 const CLEAN_AGAIN: &str = "adce,sroa,gvn<no-pre;no-load-pre>,loop-mssa(licm),instcombine<no-verify-fixpoint>";
 
 /// The number of blocks in a function beyond which GVN's search for earlier loads takes seconds.
@@ -58,6 +61,8 @@ pub struct Workshop<'u, 'ctx> {
     taken: IndexSet<String>,
     /// The variables that unknown code can reach through callbacks that it was given earlier.
     called_back: IndexSet<String>,
+    /// Whether the module is Rust that nothing has optimised.
+    pub is_raw_rust: bool,
 }
 
 impl<'u, 'ctx> Workshop<'u, 'ctx> {
@@ -78,7 +83,7 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
             .collect();
         let called_back = behind_callbacks(Mod::of(user), reached).into_iter().map(Val::name).collect();
         let module = unsafe { Module::new(LLVMCloneModule(user.as_mut_ptr())) };
-        let workshop = Self { user, module, locals, taken, called_back };
+        let workshop = Self { user, module, locals, taken, called_back, is_raw_rust: false };
         let names: IndexSet<_> = reached.iter().map(|global| global.name()).collect();
         let mut twins = cuda::twins(workshop.raw());
         twins.retain(|pair| names.contains(&pair.host.name()));
@@ -186,10 +191,19 @@ impl<'u, 'ctx> Workshop<'u, 'ctx> {
         let marked = || marks.iter().filter_map(|(name, mark)| Some((module.function(name)?, *mark)));
         marked().for_each(|(function, mark)| function.add_attribute(Slot::Function, mark, 0));
         let mut pipeline = if has_descriptors { format!("{FOLD_DESCRIPTORS},{CLEAN}") } else { CLEAN.into() };
+        if self.is_raw_rust {
+            pipeline = format!("{SIMPLIFY_RUST},{pipeline}");
+        }
         if reached.iter().any(|global| global.is_function() && global.blocks().count() > MANY_BLOCKS) {
             pipeline = pipeline.replace("gvn<", "gvn<no-memdep;");
         }
         run_passes(&self.module, &pipeline).expect("other passes have run on this target");
+        for root in roots.iter().filter_map(|&name| module.function(name)) {
+            while super::inlining::mark_wrapped_call(root) {
+                run_passes(&self.module, "always-inline").expect("other passes have run on this target");
+                run_passes_on(module, root, CLEAN_AGAIN).expect("other passes have run on this target");
+            }
+        }
         for function in
             module.functions().filter(|function| !function.has_attribute(Slot::Function, "optnone"))
         {

@@ -3,6 +3,7 @@
 //! Derivative code only ever gets runs of floats, whose lengths are checked. An argument of another
 //! layout is flattened, and built again inside the request, where llgrad makes its shadow.
 
+use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::borrow::{Borrow, BorrowMut};
@@ -16,6 +17,8 @@ use crate::{Differentiable, Input};
 
 pub trait Lend {
     const MARKER: Marker;
+    /// How the request's target takes the floats.
+    type Address;
     /// The argument inside the request.
     type Opened;
     /// What the function left in it, if that must be copied back.
@@ -24,7 +27,7 @@ pub trait Lend {
     /// The floats, and their shadow.
     fn addresses(&mut self) -> [*mut (); 2];
     /// Safety: `floats` is the first of [`Self::addresses`].
-    unsafe fn open(&self, floats: *mut ()) -> Self::Opened;
+    unsafe fn open(&self, floats: Self::Address) -> Self::Opened;
     fn close(opened: Self::Opened) -> Self::Last;
     /// In reverse mode, what the last value adds to the number that is differentiated.
     fn weigh(&self, last: &Self::Last) -> f64;
@@ -34,12 +37,14 @@ pub trait Lend {
 
 /// An argument that the function reads, and may write if `WRITES`. Unless `NEEDED`, the caller does not
 /// read what it writes.
-pub struct Argument<'a, T: ?Sized, const WRITES: bool, const NEEDED: bool> {
+pub struct Argument<'a, T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> {
     value: *mut T,
     shadow: *mut T,
     /// Both are empty unless the argument is flattened.
     floats: Vec<f64>,
     slopes: Vec<f64>,
+    /// Holds the shadow if the caller gave the value itself, which to llgrad would mean "constant".
+    copy: Option<Box<T::Owned>>,
     borrow: PhantomData<&'a mut T>,
 }
 
@@ -51,7 +56,11 @@ impl<'a, T: Input + ?Sized> Argument<'a, T, false, true> {
 
     #[track_caller]
     pub fn with_tangent(name: &str, value: &'a T, shadow: &'a T) -> Self {
-        Self::new(name, (&raw const *value).cast_mut(), (&raw const *shadow).cast_mut(), true)
+        let mut this = Self::new(name, (&raw const *value).cast_mut(), (&raw const *shadow).cast_mut(), true);
+        if core::ptr::addr_eq(value, shadow) {
+            this.shadow = (**this.copy.insert(Box::new(shadow.copy_with(&mut |x| x)))).borrow_mut();
+        }
+        this
     }
 }
 
@@ -71,7 +80,8 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Argument<'_, T, 
 
     #[track_caller]
     fn new(name: &str, value: *mut T, shadow: *mut T, is_forward: bool) -> Self {
-        let mut this = Self { value, shadow, floats: Vec::new(), slopes: Vec::new(), borrow: PhantomData };
+        let mut this =
+            Self { value, shadow, floats: Vec::new(), slopes: Vec::new(), copy: None, borrow: PhantomData };
         assert!(this.value().matches(this.shadow()), "llgrad: `{name}` and its shadow differ in shape");
         if let Layout::Scattered = Self::LAYOUT {
             this.floats = floats_of(this.value());
@@ -92,6 +102,8 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Argument<'_, T, 
 
 impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argument<'_, T, WRITES, NEEDED> {
     const MARKER: Marker = symbols::duplicated(Self::LAYOUT, NEEDED);
+    /// This says that nothing else writes them. Only llgrad's code makes it, never Rust's.
+    type Address = &'static mut ();
     type Opened = Opened<T, WRITES>;
     type Last = Option<T::Owned>;
 
@@ -105,7 +117,8 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argumen
     }
 
     #[inline(always)]
-    unsafe fn open(&self, floats: *mut ()) -> Opened<T, WRITES> {
+    unsafe fn open(&self, floats: &'static mut ()) -> Opened<T, WRITES> {
+        let floats = &raw mut *floats;
         Opened(match Self::LAYOUT {
             Layout::Inline(_) => Form::InPlace(T::relocate(self.value, floats, Sealed)),
             Layout::Buffer(_) => {
@@ -203,14 +216,15 @@ impl<T> Pointer<T> {
 
 impl<T> Lend for Pointer<T> {
     const MARKER: Marker = symbols::DUPLICATED;
+    type Address = *mut T;
     type Opened = *mut T;
     type Last = ();
 
     fn addresses(&mut self) -> [*mut (); 2] {
         self.0.map(<*mut T>::cast)
     }
-    unsafe fn open(&self, floats: *mut ()) -> *mut T {
-        floats.cast()
+    unsafe fn open(&self, floats: *mut T) -> *mut T {
+        floats
     }
     fn close(_: *mut T) {}
     fn weigh(&self, _: &()) -> f64 {

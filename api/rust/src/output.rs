@@ -9,18 +9,18 @@ use crate::differentiable::{count, in_turn};
 
 /// How many floats get out without the heap.
 const FEW: usize = 16;
+pub type Few = [f64; FEW];
 
 /// Room for floats, or for their shadow.
 pub struct Floats {
-    few: [f64; FEW],
+    few: Few,
     many: *mut f64,
 }
 
 /// Where the request is to write. Each address has a shadow.
-#[derive(Clone, Copy)]
-pub struct Outlet {
-    pub few: *mut [f64; FEW],
-    pub many: *mut *mut f64,
+pub struct Outlet<'a> {
+    pub few: &'a mut Few,
+    pub many: &'a mut *mut f64,
 }
 
 /// The part of a value that has no derivative.
@@ -29,10 +29,9 @@ pub struct Shape<T> {
     count: usize,
 }
 
-impl Outlet {
-    /// Safety: the [`Floats`] must be alive.
+impl Outlet<'_> {
     #[inline(always)]
-    pub unsafe fn send<T: Differentiable>(self, value: &T) -> Shape<T> {
+    pub fn send<T: Differentiable>(self, value: &T) -> Shape<T> {
         let (count, mut next) = (count(value), 0);
         let mut fill = |floats: &mut [f64]| {
             value.for_each_float(&mut |x| {
@@ -41,11 +40,11 @@ impl Outlet {
             })
         };
         if count <= FEW {
-            fill(unsafe { &mut *self.few });
+            fill(self.few);
         } else {
             let mut floats = vec![0.0; count].into_boxed_slice();
             fill(&mut floats);
-            unsafe { *self.many = Box::into_raw(floats).cast() };
+            *self.many = Box::into_raw(floats).cast();
         }
         Shape { zeros: value.zeroed(), count }
     }
@@ -56,8 +55,8 @@ impl Floats {
         Self { few: [0.0; FEW], many: null_mut() }
     }
 
-    pub fn outlet(&mut self) -> Outlet {
-        Outlet { few: &raw mut self.few, many: &raw mut self.many }
+    pub fn outlet(&mut self) -> Outlet<'_> {
+        Outlet { few: &mut self.few, many: &mut self.many }
     }
 }
 

@@ -1,14 +1,15 @@
 //! Makes a request, in the convention of `llgrad.h`.
 //!
-//! Its target takes a closure, which is constant, and then the addresses that have shadows.
+//! Its target takes a closure, which is constant, and then the addresses that have shadows. What it writes
+//! comes by `&mut`, so that llgrad knows that no input changes, and saves none.
 
-use core::mem::ManuallyDrop;
+use core::mem::{ManuallyDrop, MaybeUninit};
 
 use crate::Differentiable;
 use crate::argument::Lend;
 use crate::differentiable::for_tuples;
 use crate::input::{Layout, Precision};
-use crate::output::{Floats, Outlet};
+use crate::output::{Few, Floats, Outlet};
 use crate::symbols::{self, Marker};
 
 /// Runs `f`, which gives a number and something to keep, and adds the number's gradient to the shadows.
@@ -32,17 +33,14 @@ fn run<A: Arguments, K: Differentiable, const FORWARD: bool>(
     mut arguments: A,
     f: impl FnOnce(&mut A::Opened) -> (f64, K),
 ) -> (K, Option<K>) {
-    let (mut floats, mut shadow, mut shape) = (Floats::new(), Floats::new(), None);
+    let (mut floats, mut shadow) = (Floats::new(), Floats::new());
     let body = |arguments: &A, mut opened: A::Opened, outlet: Outlet| {
         let (objective, kept) = f(&mut opened);
         let last = A::close(opened);
         let objective = if FORWARD { objective } else { objective + arguments.weigh(&last) };
-        // The old `None` needs no drop, but the request cannot know that.
-        core::mem::forget(shape.replace(unsafe { outlet.send(&(kept, last)) }));
-        objective
+        (objective, outlet.send(&(kept, last)))
     };
-    unsafe { arguments.request::<_, FORWARD>(body, floats.outlet(), shadow.outlet()) };
-    let shape = shape.expect("the request has run");
+    let shape = arguments.request::<_, _, FORWARD>(body, floats.outlet(), shadow.outlet());
     let ((kept, last), tangents) = unsafe { shape.receive(floats, shadow, FORWARD) };
     let (tangent, last_tangent) = tangents.unzip();
     arguments.give_back(last, last_tangent);
@@ -54,13 +52,13 @@ pub trait Arguments: Sized {
     type Opened;
     type Last: Differentiable;
 
-    /// Safety: the outlets must be alive.
-    unsafe fn request<Body: FnOnce(&Self, Self::Opened, Outlet) -> f64, const FORWARD: bool>(
+    /// Differentiates the first result of `body`, and gives the second, which must hold nothing active.
+    fn request<Body: FnOnce(&Self, Self::Opened, Outlet) -> (f64, S), S, const FORWARD: bool>(
         &mut self,
         body: Body,
         outlet: Outlet,
         shadow: Outlet,
-    );
+    ) -> S;
     fn close(opened: Self::Opened) -> Self::Last;
     fn weigh(&self, last: &Self::Last) -> f64;
     fn give_back(self, last: Self::Last, tangent: Option<Self::Last>);
@@ -76,42 +74,48 @@ macro_rules! arguments {
             type Last = ($($member::Last,)*);
 
             #[inline(always)]
-            unsafe fn request<Body: FnOnce(&Self, Self::Opened, Outlet) -> f64, const FORWARD: bool>(
+            fn request<Body: FnOnce(&Self, Self::Opened, Outlet) -> (f64, S), S, const FORWARD: bool>(
                 &mut self,
                 body: Body,
                 outlet: Outlet,
                 shadow: Outlet,
-            ) {
-                unsafe extern "C-unwind" fn target<Body, $($member: Lend),*>(
-                    body: *const Body,
-                    this: *const ($($member,)*),
-                    few: *mut (),
-                    many: *mut (),
-                    $($member: *mut ()),*
+            ) -> S {
+                unsafe extern "C-unwind" fn target<Body, S, $($member: Lend),*>(
+                    body: &mut ManuallyDrop<Body>,
+                    this: &($($member,)*),
+                    result: &mut MaybeUninit<S>,
+                    few: &mut Few,
+                    many: &mut *mut f64,
+                    $($member: $member::Address),*
                 ) -> f64
                 where
-                    Body: FnOnce(&($($member,)*), ($($member::Opened,)*), Outlet) -> f64,
+                    Body: FnOnce(&($($member,)*), ($($member::Opened,)*), Outlet) -> (f64, S),
                 {
-                    let (body, this) = unsafe { (body.read(), &*this) };
-                    let opened = unsafe { ($(this.$at.open($member),)*) };
-                    body(this, opened, Outlet { few: few.cast(), many: many.cast() })
+                    let (body, opened) = unsafe { (ManuallyDrop::take(body), ($(this.$at.open($member),)*)) };
+                    let (objective, second) = body(this, opened, Outlet { few, many });
+                    result.write(second);
+                    objective
                 }
 
-                let body = ManuallyDrop::new(body);
+                let (mut body, mut result) = (ManuallyDrop::new(body), MaybeUninit::uninit());
                 $(let $member = self.$at.addresses();)*
                 macro_rules! ask {
                     ($request:path) => {
                         $request(
-                            target::<Body, $($member),*> as *const (),
-                            symbols::CONSTANT, &raw const body,
+                            target::<Body, S, $($member),*> as *const (),
+                            symbols::CONSTANT, &raw mut body,
                             symbols::CONSTANT, &raw const *self,
+                            symbols::CONSTANT, &raw mut result,
                             DOUBLES, outlet.few, shadow.few,
                             symbols::DUPLICATED, outlet.many, shadow.many,
                             $($member::MARKER, $member[0], $member[1]),*
                         )
                     };
                 }
-                unsafe { if FORWARD { ask!(symbols::forward) } else { ask!(symbols::reverse) } }
+                unsafe {
+                    if FORWARD { ask!(symbols::forward) } else { ask!(symbols::reverse) }
+                    result.assume_init()
+                }
             }
 
             #[inline(always)]

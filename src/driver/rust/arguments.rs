@@ -63,6 +63,28 @@ impl Arguments {
         self.clone().take(CODEGEN).into_iter().filter_map(value).collect()
     }
 
+    pub fn is_on(&self, key: &str) -> bool {
+        self.codegen(key).pop().is_some_and(|value| !["n", "no", "off", "false"].contains(&value.as_str()))
+    }
+
+    /// clang's flags for the passes that rustc would have run.
+    pub fn for_clang(&self) -> Vec<String> {
+        let mut flags = vec![format!("-O{}", self.level())];
+        for word in self.codegen("llvm-args").join(" ").split_whitespace() {
+            flags.extend(["-mllvm", word].map(String::from));
+        }
+        for key in ["profile-generate", "profile-use"] {
+            flags.extend(self.codegen(key).pop().map(|path| format!("-f{key}={path}")));
+        }
+        let switches = [
+            ("instrument-coverage", "-fprofile-instr-generate"),
+            ("no-vectorize-loops", "-fno-vectorize"),
+            ("no-vectorize-slp", "-fno-slp-vectorize"),
+        ];
+        flags.extend(switches.iter().filter(|(key, _)| self.is_on(key)).map(|(_, flag)| flag.to_string()));
+        flags
+    }
+
     /// Removes the words of `-C llvm-args` that start with `-llgrad`, and gives what follows that in each.
     pub fn take_settings(&mut self) -> Vec<String> {
         let mut settings = Vec::new();

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Arguments;
 use super::wrapper::UNOPTIMISED;
+use crate::driver::compile::optimises;
 use crate::driver::{Clang, Language, Scratch, execute};
 
 /// The linker's argument that holds a [`Link`].
@@ -21,8 +22,7 @@ const BITCODE: &[u8] = b"BC\xc0\xde";
 #[derive(Serialize, Deserialize)]
 pub struct Link {
     pub(super) linker: String,
-    pub(super) level: String,
-    pub(super) llvm_args: Vec<String>,
+    pub(super) clang_flags: Vec<String>,
     pub(super) options: Options,
     /// A folder for what the wrapper is to print. rustc hides a linker's remarks, and buries its errors.
     pub(super) log: Option<PathBuf>,
@@ -32,8 +32,7 @@ impl Link {
     pub(super) fn new(args: &Arguments, options: &Options) -> Self {
         Self {
             linker: args.codegen("linker").pop().unwrap_or_else(|| "cc".into()),
-            level: args.level(),
-            llvm_args: args.codegen("llvm-args").join(" ").split_whitespace().map(String::from).collect(),
+            clang_flags: args.for_clang(),
             options: options.clone(),
             log: None,
         }
@@ -100,9 +99,12 @@ impl Link {
         let module = file::parse(&context, bitcode, "program").context("cannot read rustc's IR")?;
         machine::run_passes(&module, "globaldce").map_err(Error::msg)?;
         if requests::present(&module) {
-            let optimiser_follows = ["2", "3"].contains(&self.level.as_str());
+            let optimiser_follows = optimises(&self.clang_flags);
             let listener = self.log.is_some().then_some(listener);
-            llgrad::resolve(&module, &Options { optimiser_follows, listener, ..self.options.clone() })?;
+            llgrad::resolve(
+                &module,
+                &Options { optimiser_follows, is_raw_rust: true, listener, ..self.options.clone() },
+            )?;
         }
         if let Some(log) = &self.log {
             std::fs::write(
@@ -113,8 +115,8 @@ impl Link {
 
         let (input, object) =
             (scratch.write("program.bc", &file::bitcode(&module))?, scratch.path("program.o"));
-        let mut clang = Clang::find(Language::C)?.command(&[format!("-O{}", self.level)]);
+        let mut clang = Clang::find(Language::C)?.command(&self.clang_flags);
         clang.args(["-w", "-fPIC", "-ffunction-sections", "-fdata-sections", "-c", &input, "-o", &object]);
-        execute(clang.args(self.llvm_args.iter().flat_map(|arg| ["-mllvm", arg]))).map(|()| object)
+        execute(&mut clang).map(|()| object)
     }
 }

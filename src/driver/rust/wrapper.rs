@@ -1,5 +1,6 @@
 //! Runs rustc or rustdoc with the flags that bring a program's unoptimised IR to [`Link`].
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -33,7 +34,8 @@ impl Wrapper<'_> {
         execute(&mut self.rustc(args))?;
         // Cargo keeps the builds of each answer apart, so nothing that llgrad has not compiled is reused.
         if args.0 == ["-vV"] {
-            println!("llgrad: {} {}", env!("CARGO_PKG_VERSION"), std::env::current_exe()?.metadata()?.len());
+            let built = std::env::current_exe()?.metadata()?;
+            println!("llgrad: {} {} {}", env!("CARGO_PKG_VERSION"), built.size(), built.mtime());
         }
         Ok(())
     }
@@ -63,10 +65,9 @@ impl Wrapper<'_> {
     fn program(&self, args: &Arguments) -> Result<()> {
         let (types, is_optimised) = (args.crate_types(), args.level() != "0");
         let is_static = |kind: &String| ["bin", "cdylib", "staticlib"].contains(&kind.as_str());
-        let can_merge = types.iter().all(is_static) && args.codegen("prefer-dynamic").is_empty();
+        let can_merge = types.iter().all(is_static) && !args.is_on("prefer-dynamic");
         let is_script = args.values("--crate-name").iter().any(|name| name.starts_with("build_script_"));
-        let wants_fat =
-            args.codegen("lto").pop().is_some_and(|kind| !["thin", "off", "no", "n"].contains(&&*kind));
+        let wants_fat = args.is_on("lto") && args.codegen("lto").pop().is_some_and(|kind| kind != "thin");
         if can_merge && ((self.is_forced && !is_script) || (is_optimised && wants_fat) || args.uses_api()) {
             return self.whole_program(args);
         }
@@ -102,8 +103,8 @@ impl Wrapper<'_> {
 }
 
 /// rustdoc passes flags on to the compiler of each example.
-pub fn rustdoc(args: &Arguments, options: &Options) -> Result<()> {
-    let mut rustdoc = Command::new("rustdoc");
+pub fn rustdoc(program: &str, args: &Arguments, options: &Options) -> Result<()> {
+    let mut rustdoc = Command::new(program);
     rustdoc.args(&args.0);
     if args.has("--test") && args.makes_code() && !args.values("--crate-type").contains(&"proc-macro".into())
     {

@@ -101,9 +101,7 @@ impl Tiles {
         let numbering = b.write(Op::Gpu(Gpu::Rank), &[word, threads], place);
         b[numbering].reads = place.clone();
         let rank = b.add_result(numbering, Type::I64, Role::Primal);
-        let share = |(&symbol, &(ref place, bytes)): (&Symbol, &(Place, u64))| {
-            let (size, word, start) = (size(b, program, symbol), b.index(bytes), address(b, symbol));
-            let words = b.wrapping(IntOp::UDiv, size, word);
+        let share = |b: &mut Builder, start, words, bytes, place: &Place| {
             let (each, left) =
                 (b.wrapping(IntOp::UDiv, words, threads), b.wrapping(IntOp::URem, words, threads));
             let [count, most] = [rank, b.index(0)].map(|rank| {
@@ -114,6 +112,18 @@ impl Tiles {
             let (first, stride) = (b.times(rank, bytes), b.times(threads, bytes));
             Run { start: b.offset(start, first, false), stride, count, most, bytes, place: place.clone() }
         };
-        self.0.iter().map(share).collect()
+        let mut runs = Vec::new();
+        for (&symbol, &(ref place, bytes)) in &self.0 {
+            let (size, word, start) = (size(b, program, symbol), b.index(bytes), address(b, symbol));
+            let words = b.wrapping(IntOp::UDiv, size, word);
+            runs.push(share(b, start, words, bytes, place));
+            // A launch may ask for a size that ends within a word.
+            if bytes > 1 && b.as_int(size).is_none() {
+                let (whole, rest) = (b.times(words, bytes), b.wrapping(IntOp::URem, size, word));
+                let start = b.offset(start, whole, false);
+                runs.push(share(b, start, rest, 1, place));
+            }
+        }
+        runs
     }
 }

@@ -37,10 +37,8 @@ impl Reverse<'_, '_> {
         let pass = |this: &mut Self, k: usize, op: Op, operands: &[Value]| {
             if this.source.as_const(args[k]).is_none() {
                 let passed = this.b.value(op, operands, this.source.ty(args[k]));
-                // A GPU's atomics and shuffles go by the kind of the floats, which a cast changes.
-                if this.source.runs != Runs::Host {
-                    this.b[passed].role = this.source[args[k]].role;
-                }
+                // A cast changes the kind of the floats.
+                this.b[passed].role = this.source[args[k]].role;
                 this.add(args[k], passed);
             }
         };

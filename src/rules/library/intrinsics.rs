@@ -17,7 +17,7 @@ const ROWS: Table = &[
     (
         Known::Hint,
         "lifetime.* assume experimental.noalias.scope.decl invariant.start invariant.end var.annotation
-        sideeffect donothing prefetch fake.use",
+        sideeffect donothing prefetch fake.use instrprof.*",
     ),
     (Known::Other(Effect::Stack), "stacksave stackrestore"),
     (FENCE, "debugtrap readcyclecounter readsteadycounter get.rounding set.rounding"),

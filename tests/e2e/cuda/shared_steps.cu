@@ -158,7 +158,26 @@ __global__ void request_on_device(double *errors, int n) {
   }
 }
 
+// Dynamic shared memory that ends within a word.
+__global__ void odd_size(const double *x, double *y, int n) {
+  extern __shared__ int words[];
+  unsigned char *bytes = (unsigned char *)(words + 3);
+  int t = threadIdx.x;
+  words[t] = t, bytes[t] = t;
+  double v = x[t];
+  __syncthreads();
+  for (int step = 0; step < n; step++) {
+    int w = words[(t + step) % 3], c = bytes[(t + step) % 3];
+    v += 1e-3 * (c % 7) * sin(v * (w % 5));
+    __syncthreads();
+    words[(t + step) % 3] = w + 1, bytes[(t + step) % 3] = c + 1;
+    __syncthreads();
+  }
+  y[t] = v;
+}
+
 int main() {
+  CHECK_KERNEL(odd_size, 1, 3, 15, 50);
   CHECK_KERNEL(swapped, 2, CELLS, 0, 0, 1, 4, 701);
   CHECK_KERNEL(by_parity, 1, 4, 2 * CELLS * sizeof(double), 1, 600);
   CHECK_LOOPS(in_three_dimensions, 601);

@@ -1,4 +1,4 @@
-// The input is the very member that the function assigns it to.
+// The input is the very member that the function assigns it to, or is its own direction.
 #include "check.h"
 
 #include <llgrad.hpp>
@@ -20,4 +20,12 @@ int main() {
   CHECK(g[1], 2);
   llgrad::jvp(into, weights, Vector{1, 0}, y, dy);
   CHECK(dy[0], 3);
+
+  double x[] = {2, 3}, ones[] = {1, 1};
+  volatile bool is_active = true;
+  auto either = [&](const double *p) {
+    const double *chosen = is_active ? p : ones;
+    return chosen[0] * chosen[1];
+  };
+  CHECK(llgrad::jvp(either, x, x).tangent, 12);
 }

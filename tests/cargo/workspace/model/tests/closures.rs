@@ -35,6 +35,13 @@ fn jacobian_products() {
 }
 
 #[test]
+fn a_value_can_be_its_own_direction() {
+    let (x, constant) = (vec![2.0, 3.0], [1.0; 2]);
+    let f = |x: &[f64]| if std::hint::black_box(true) { x } else { &constant }.iter().product::<f64>();
+    assert_eq!((jvp(f, &x, &x).1, jvp(|x| f(x), &x, &x).1), (12.0, 12.0));
+}
+
+#[test]
 #[should_panic(expected = "the seed does not have the shape of the result")]
 fn a_short_seed_panics() {
     vjp(|x| vec![*x; 3], &1.0, &vec![1.0]);
