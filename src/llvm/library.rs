@@ -8,6 +8,7 @@ use llvm_sys::core::{LLVMDeleteFunction, LLVMGetFunctionCallConv, LLVMSetInstruc
 use super::emit::Emitter;
 use super::raw::{Linkage, Mod, Opcode, Slot, Val};
 use crate::ir::Math;
+use crate::refusal::demangle;
 use crate::rules::library::{self, REAL_PREFIX};
 
 macro_rules! bitcode {
@@ -175,6 +176,13 @@ pub fn add_models(module: &Module, functions: &[Val]) -> Result<(), String> {
                 substitute(user, function, model);
             }
         }
+    }
+    let is_named =
+        |function: &Val, path| function.name().contains("write") && demangle(&function.name()) == path;
+    if let Some(&write) = functions.iter().find(|function| is_named(function, library::RUST_WRITE.0))
+        && let Some(model) = raw.functions().find(|function| is_named(function, library::RUST_WRITE.1))
+    {
+        write.replace_uses(model);
     }
     let formatters = functions.iter().filter(|function| library::formats_floats(&function.name()));
     formatters.for_each(|&function| make_floats_constant(raw, function));

@@ -33,11 +33,13 @@ pub enum Marker {
     Seed,
     /// Some markers, then a value for each, then their shadows: the order that C++ packs expand in.
     Columns,
+    /// No operand: nothing else reaches what is written through the next pointer, as under `restrict`.
+    Exclusive,
     /// No operand: asks for what llgrad always does.
     Redundant,
 }
 
-const MARKERS: [(&str, Marker); 20] = [
+const MARKERS: [(&str, Marker); 22] = [
     ("enzyme_const", Marker::Activity(Activity::Const)),
     ("enzyme_out", Marker::Activity(Activity::Active)),
     ("enzyme_dup", Marker::Activity(Activity::Duplicated)),
@@ -57,6 +59,8 @@ const MARKERS: [(&str, Marker); 20] = [
     ("__llgrad_value", Marker::ValueInto),
     ("__llgrad_tangent", Marker::TangentInto),
     ("__llgrad_seed", Marker::Seed),
+    ("__llgrad_exclusive", Marker::Exclusive),
+    ("__llgrad_may_alias", Marker::Redundant),
     ("__llgrad_columns", Marker::Columns),
 ];
 

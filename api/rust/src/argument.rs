@@ -17,8 +17,8 @@ use crate::{Differentiable, Input};
 
 pub trait Lend {
     const MARKER: Marker;
-    /// How the request's target takes the floats.
-    type Address;
+    /// Whether other pointers may reach the floats.
+    const ALIASING: Marker;
     /// The argument inside the request.
     type Opened;
     /// What the function left in it, if that must be copied back.
@@ -27,7 +27,7 @@ pub trait Lend {
     /// The floats, and their shadow.
     fn addresses(&mut self) -> [*mut (); 2];
     /// Safety: `floats` is the first of [`Self::addresses`].
-    unsafe fn open(&self, floats: Self::Address) -> Self::Opened;
+    unsafe fn open(&self, floats: *mut ()) -> Self::Opened;
     fn close(opened: Self::Opened) -> Self::Last;
     /// In reverse mode, what the last value adds to the number that is differentiated.
     fn weigh(&self, last: &Self::Last) -> f64;
@@ -102,8 +102,7 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Argument<'_, T, 
 
 impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argument<'_, T, WRITES, NEEDED> {
     const MARKER: Marker = symbols::duplicated(Self::LAYOUT, NEEDED);
-    /// This says that nothing else writes them. Only llgrad's code makes it, never Rust's.
-    type Address = &'static mut ();
+    const ALIASING: Marker = symbols::EXCLUSIVE;
     type Opened = Opened<T, WRITES>;
     type Last = Option<T::Owned>;
 
@@ -117,8 +116,7 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argumen
     }
 
     #[inline(always)]
-    unsafe fn open(&self, floats: &'static mut ()) -> Opened<T, WRITES> {
-        let floats = &raw mut *floats;
+    unsafe fn open(&self, floats: *mut ()) -> Opened<T, WRITES> {
         Opened(match Self::LAYOUT {
             Layout::Inline(_) => Form::InPlace(T::relocate(self.value, floats, Sealed)),
             Layout::Buffer(_) => {
@@ -216,15 +214,15 @@ impl<T> Pointer<T> {
 
 impl<T> Lend for Pointer<T> {
     const MARKER: Marker = symbols::DUPLICATED;
-    type Address = *mut T;
+    const ALIASING: Marker = symbols::MAY_ALIAS;
     type Opened = *mut T;
     type Last = ();
 
     fn addresses(&mut self) -> [*mut (); 2] {
         self.0.map(<*mut T>::cast)
     }
-    unsafe fn open(&self, floats: *mut T) -> *mut T {
-        floats
+    unsafe fn open(&self, floats: *mut ()) -> *mut T {
+        floats.cast()
     }
     fn close(_: *mut T) {}
     fn weigh(&self, _: &()) -> f64 {

@@ -39,7 +39,7 @@ pub trait Differentiable: Sized {
     /// Shows each float, in the same order.
     fn for_each_float(&self, visit: &mut impl FnMut(f64));
 
-    /// Whether all lengths and variants agree.
+    /// Whether the lengths and the variants that hold floats agree.
     fn has_shape_of(&self, other: &Self) -> bool;
 
     /// A copy with every float zero, which can be a shadow.
@@ -94,6 +94,10 @@ pub(crate) fn in_turn(floats: &[f64]) -> impl FnMut(f64) -> f64 {
 
 /// The number whose gradient is a seed times the Jacobian of `value`.
 pub fn dot<T: Differentiable>(value: &T, seed: &T) -> f64 {
+    // An error has no derivative, whatever result was hoped for.
+    if count(value) == 0 {
+        return 0.0;
+    }
     assert!(value.has_shape_of(seed), "llgrad: the seed does not have the shape of the result");
     if let Layout::Inline(_) = T::LAYOUT
         && size_of::<T>() <= size_of::<f64>()

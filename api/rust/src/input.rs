@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 use core::borrow::BorrowMut;
 
 use crate::Differentiable;
+use crate::differentiable::count;
 
 #[derive(Clone, Copy)]
 pub enum Precision {
@@ -95,7 +96,10 @@ impl<T: Differentiable> Input for [T] {
     }
     fn matches(&self, other: &[T]) -> bool {
         let is_fixed = matches!(T::LAYOUT, Layout::Inline(_));
-        self.len() == other.len() && (is_fixed || self.iter().zip(other).all(|(a, b)| a.has_shape_of(b)))
+        if self.len() != other.len() {
+            return count(self) == 0 && count(other) == 0;
+        }
+        is_fixed || self.iter().zip(other).all(|(a, b)| a.has_shape_of(b))
     }
     fn assign(&mut self, new: Vec<T>) {
         self.iter_mut().zip(new).for_each(|(item, new)| *item = new);

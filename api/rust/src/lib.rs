@@ -89,7 +89,7 @@ pub fn jvp<X: Input + ?Sized, Y: Differentiable>(f: impl FnOnce(&X) -> Y, x: &X,
 ///
 /// # Panics
 ///
-/// If `dy` does not have the shape of `f(x)`.
+/// If `f(x)` holds floats, and `dy` does not have its shape.
 pub fn vjp<X: Input + ?Sized, Y: Differentiable>(f: impl FnOnce(&X) -> Y, x: &X, dy: &Y) -> (Y, X::Owned) {
     let with_objective = |y: Y| (dot(&y, dy), y);
     pull_back(|x| with_objective(f(x)), x)

@@ -1,7 +1,7 @@
 //! Makes a request, in the convention of `llgrad.h`.
 //!
 //! Its target takes a closure, which is constant, and then the addresses that have shadows. What it writes
-//! comes by `&mut`, so that llgrad knows that no input changes, and saves none.
+//! is marked exclusive, so that llgrad knows that no input changes, and saves none.
 
 use core::mem::{ManuallyDrop, MaybeUninit};
 
@@ -10,7 +10,7 @@ use crate::argument::Lend;
 use crate::differentiable::for_tuples;
 use crate::input::{Layout, Precision};
 use crate::output::{Few, Floats, Outlet};
-use crate::symbols::{self, Marker};
+use crate::symbols::{self, CONSTANT, DUPLICATED, EXCLUSIVE, Marker};
 
 /// Runs `f`, which gives a number and something to keep, and adds the number's gradient to the shadows.
 #[inline(always)]
@@ -86,7 +86,7 @@ macro_rules! arguments {
                     result: &mut MaybeUninit<S>,
                     few: &mut Few,
                     many: &mut *mut f64,
-                    $($member: $member::Address),*
+                    $($member: *mut ()),*
                 ) -> f64
                 where
                     Body: FnOnce(&($($member,)*), ($($member::Opened,)*), Outlet) -> (f64, S),
@@ -103,12 +103,12 @@ macro_rules! arguments {
                     ($request:path) => {
                         $request(
                             target::<Body, S, $($member),*> as *const (),
-                            symbols::CONSTANT, &raw mut body,
-                            symbols::CONSTANT, &raw const *self,
-                            symbols::CONSTANT, &raw mut result,
-                            DOUBLES, outlet.few, shadow.few,
-                            symbols::DUPLICATED, outlet.many, shadow.many,
-                            $($member::MARKER, $member[0], $member[1]),*
+                            EXCLUSIVE, CONSTANT, &raw mut body,
+                            EXCLUSIVE, CONSTANT, &raw const *self,
+                            EXCLUSIVE, CONSTANT, &raw mut result,
+                            EXCLUSIVE, DOUBLES, outlet.few, shadow.few,
+                            EXCLUSIVE, DUPLICATED, outlet.many, shadow.many,
+                            $($member::ALIASING, $member::MARKER, $member[0], $member[1]),*
                         )
                     };
                 }

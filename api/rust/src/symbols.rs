@@ -34,12 +34,14 @@ macro_rules! advice {
 symbols! {
     requests: __llgrad_reverse_rust __llgrad_forward_rust;
     markers: __llgrad_const __llgrad_dup __llgrad_dup_doubles __llgrad_dup_floats
-        __llgrad_dup_no_need_doubles __llgrad_dup_no_need_floats
+        __llgrad_dup_no_need_doubles __llgrad_dup_no_need_floats __llgrad_exclusive __llgrad_may_alias
 }
 
 pub use {__llgrad_forward_rust as forward, __llgrad_reverse_rust as reverse};
 
 pub const CONSTANT: Marker = &raw const __llgrad_const;
+pub const EXCLUSIVE: Marker = &raw const __llgrad_exclusive;
+pub const MAY_ALIAS: Marker = &raw const __llgrad_may_alias;
 pub const DUPLICATED: Marker = &raw const __llgrad_dup;
 
 /// The marker for the floats of an argument. Those of a scattered one are flattened to doubles.
@@ -54,3 +56,15 @@ pub const fn duplicated(layout: Layout, is_needed: bool) -> Marker {
         (Precision::Double, false) => &raw const __llgrad_dup_no_need_doubles,
     }
 }
+
+/// Derivatives call this in place of `core::fmt::write`, whose many calls through pointers hide what
+/// they touch. The library then does the formatting, out of llgrad's sight.
+#[cfg(llgrad)]
+#[used]
+static KEEP: fn(&mut dyn core::fmt::Write, core::fmt::Arguments) -> core::fmt::Result = {
+    #[inline(never)]
+    fn write_formatted(output: &mut dyn core::fmt::Write, text: core::fmt::Arguments) -> core::fmt::Result {
+        output.write_str(&alloc::fmt::format(text))
+    }
+    write_formatted
+};

@@ -17,7 +17,7 @@ mod trace;
 
 use inkwell::module::Module;
 
-use super::raw::{Mod, Opcode, Val};
+use super::raw::{Mod, Opcode, Slot, Val};
 use super::unwieldy;
 use crate::refusal::{Location, Refusal};
 use crate::request::names::{Marker, unsupported};
@@ -61,6 +61,9 @@ pub fn collect(module: &Module) -> Result<Vec<Request>, Refusal> {
             Ok(choices) => {
                 let declared = choices.into_iter().map(|choice| {
                     choice.plan.check()?;
+                    for &index in &choice.plan.exclusive {
+                        choice.target.add_attribute(Slot::Param(index), "noalias", 0);
+                    }
                     Ok((derivatives.get(site, &choice)?, choice))
                 });
                 adapter.dispatch(

@@ -24,6 +24,7 @@ impl<'a> Reader<'a> {
                 Some(Marker::TangentInto) => self.tangent = Some(self.read_destination()?),
                 Some(Marker::Seed) => self.seed = Some(self.expect("the seed")?),
                 Some(Marker::Columns) => self.tokens.columns_to_rows()?,
+                Some(Marker::Exclusive) => self.exclusive.push(self.position()),
                 Some(Marker::Redundant) => {}
             }
         }

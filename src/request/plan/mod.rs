@@ -58,6 +58,8 @@ pub struct Plan {
     pub arguments: Vec<Source>,
     /// The target's parameters that are worth specialising, each with its operand.
     pub known: Vec<(usize, usize)>,
+    /// The parameters that are marked exclusive.
+    pub exclusive: Vec<usize>,
     pub deliveries: Vec<Delivery>,
     /// How the derivative's results become the request's, unless they are dropped.
     pub returned: Option<Fit>,
@@ -129,6 +131,7 @@ struct Reader<'a> {
     /// The parameters after the `sret` one.
     bound: Vec<Bound>,
     known: Vec<(usize, usize)>,
+    exclusive: Vec<usize>,
     lost_float: Option<String>,
     doubtful: Vec<usize>,
     arrays: Vec<(usize, Float)>,
@@ -147,6 +150,7 @@ impl<'a> Reader<'a> {
             tokens: Tokens::of(call, threshold),
             bound: Vec::new(),
             known: Vec::new(),
+            exclusive: Vec::new(),
             lost_float: None,
             doubtful: Vec::new(),
             arrays: Vec::new(),

@@ -95,6 +95,7 @@ impl<'a> Reader<'a> {
             request,
             arguments,
             known: self.known,
+            exclusive: self.exclusive,
             deliveries: deliveries.collect(),
             returned,
             lost_float: self.lost_float.clone(),

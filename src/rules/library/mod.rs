@@ -15,6 +15,7 @@ pub use self::cuda::has_fast_version;
 pub use self::cxx::{is_closed_by_model, is_standard_output, throws_own_exception};
 pub use self::libc::{Scanned, scanned, system_call};
 pub use self::libm::{SIGN_OF_GAMMA, has_vector_version, intrinsic_of};
+pub use self::rust::WRITE as RUST_WRITE;
 use crate::ir::{Allocator, Effect, Gpu, Math};
 use crate::refusal::DEVICE_SUFFIX;
 

@@ -111,7 +111,9 @@ fn read(mode: Mode, word: &Ident) -> Result<Activity> {
 fn of_param(mode: Mode, word: &Ident, ty: &Type) -> Result<Activity> {
     let problem = match (read(mode, word)?, matches!(ty, Type::Reference(_) | Type::Ptr(_))) {
         (Activity::Active { .. }, true) => "a reference or a pointer takes Duplicated",
-        (Activity::Shadowed { .. }, false) if mode == Mode::Reverse => "an argument by value takes Active",
+        (Activity::Shadowed { .. }, false) if mode == Mode::Reverse => {
+            "Duplicated is for a type that is written with `&` or `*`; any other takes Active"
+        }
         (activity, _) => return Ok(activity),
     };
     Err(Error::new(word.span(), problem))

@@ -4,8 +4,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    Error, FnArg, GenericParam, Ident, Index, ItemFn, Pat, Result, Safety, Signature, Type, WherePredicate,
-    parse_quote,
+    Error, FnArg, GenericParam, Ident, Index, ItemFn, Pat, Result, Safety, Signature, TraitItemFn, Type,
+    WherePredicate, parse_quote,
 };
 
 use crate::activity::{Activity, Mode, Request, result_of, type_of};
@@ -13,9 +13,19 @@ use crate::mentions;
 
 /// The original is kept even after an error, so that its callers report none of their own.
 pub fn add(mode: Mode, arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let derivative = syn::parse2(item.clone()).and_then(|function| derivative(mode, arguments, &function));
+    let derivative = parse(item.clone()).and_then(|function| derivative(mode, arguments, &function));
     let derivative = derivative.unwrap_or_else(Error::into_compile_error);
     quote!(#[allow(dead_code)] #item #derivative)
+}
+
+/// A trait's method may have no body.
+fn parse(item: TokenStream) -> Result<ItemFn> {
+    match syn::parse2::<TraitItemFn>(item.clone()) {
+        Ok(TraitItemFn { attrs, sig, default: None, .. }) if sig.receiver().is_some() => {
+            Ok(parse_quote!(#(#attrs)* #sig {}))
+        }
+        _ => syn::parse2(item),
+    }
 }
 
 /// The pieces of a derivative that its parameters give.
@@ -117,11 +127,20 @@ fn derivative(mode: Mode, arguments: TokenStream, function: &ItemFn) -> Result<T
     let request = Request::new(mode, arguments, sig)?;
     let mut pieces = Pieces::default();
     sig.inputs.iter().zip(&request.params).for_each(|(param, &activity)| pieces.add(mode, param, activity));
-    let Pieces { mut params, prologue, lent, arguments, adjoints, is_unsafe } = pieces;
+    let Pieces { mut params, mut prologue, lent, arguments, adjoints, is_unsafe } = pieces;
 
     let result_type = result_of(sig).cloned().unwrap_or(parse_quote!(()));
     let [result, tangent, seed, opened] = ["result", "tangent", "seed", "opened"].map(private);
-    let (call, api) = (call(function, &arguments), quote!(::llgrad_api::__private));
+    let (mut call, api) = (call(function, &arguments), quote!(::llgrad_api::__private));
+    // A constant result may be of any type, so it leaves by a way of its own.
+    let is_float = ["f32", "f64"].contains(&result_type.to_token_stream().to_string().as_str());
+    let (mut carried_type, mut epilogue) = (result_type.clone(), None);
+    if request.result == Activity::Const && result_of(sig).is_some() && !is_float {
+        let [place, outlet] = ["place", "outlet"].map(private);
+        prologue.push(quote!(let mut #place = ::core::option::Option::None; let #outlet = &mut #place;));
+        call = quote!(::core::mem::forget(#outlet.replace(#call)));
+        (carried_type, epilogue) = (parse_quote!(()), Some(quote!(let #result = #place.unwrap();)));
+    }
     let is_returned = result_of(sig).is_some()
         && !matches!(
             request.result,
@@ -144,7 +163,7 @@ fn derivative(mode: Mode, arguments: TokenStream, function: &ItemFn) -> Result<T
             let kept = if is_returned { quote!(#result) } else { quote!(()) };
             quote! {
                 let #result = #api::reverse((#(#lent,)*), move |#opened| {
-                    let #result: #result_type = #call;
+                    let #result: #carried_type = #call;
                     (#objective, #kept)
                 });
             }
@@ -155,7 +174,10 @@ fn derivative(mode: Mode, arguments: TokenStream, function: &ItemFn) -> Result<T
     let (name, mut generics) = (&request.name, sig.generics.clone());
     let active = sig.inputs.iter().zip(&request.params).filter(|(_, activity)| **activity != Activity::Const);
     let active = active.map(|(param, _)| type_of(param)).filter(|ty| !matches!(ty, Type::Ptr(_)));
-    generics.make_where_clause().predicates.extend(bounds(sig, &Vec::from_iter(active.chain([result_type]))));
+    generics
+        .make_where_clause()
+        .predicates
+        .extend(bounds(sig, &Vec::from_iter(active.chain([carried_type]))));
     let where_clause = &generics.where_clause;
     let conditions =
         attrs.iter().filter(|attr| attr.path().is_ident("cfg") || attr.path().is_ident("target_feature"));
@@ -168,6 +190,7 @@ fn derivative(mode: Mode, arguments: TokenStream, function: &ItemFn) -> Result<T
         #vis #unsafety fn #name #generics(#(#params),*) -> (#(#types),*) #where_clause {
             #(#prologue)*
             #request_statement
+            #epilogue
             (#(#names),*)
         }
     })

@@ -1,3 +1,4 @@
+use std::fmt::Write;
 use std::ops::Mul;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -163,4 +164,55 @@ unsafe fn raw(x: *const f64) -> f64 {
 fn raw_pointers() {
     let mut dx = 0.0;
     assert_eq!((unsafe { d_raw(&3.0, &mut dx, 1.0) }, dx), (9.0, 6.0));
+}
+
+#[autodiff_reverse(d_fallible, Active, Const, Duplicated, Const)]
+fn fallible(x: f64, factor: &str, y: &mut f64) -> Result<Vec<f64>, Box<dyn std::error::Error>> {
+    *y = x * factor.parse::<f64>()?;
+    Ok(vec![*y])
+}
+
+#[test]
+fn a_constant_result_has_any_type() {
+    let (result, slope) = d_fallible(3.0, "2", &mut 0.0, &mut 1.0);
+    assert_eq!((result.unwrap(), slope), (vec![6.0], 2.0));
+    assert!(d_fallible(3.0, "two", &mut 0.0, &mut 1.0).0.is_err());
+}
+
+trait Potential {
+    #[autodiff_forward(slope, Const, Dual, DualOnly)]
+    fn at(&self, x: f64) -> f64;
+}
+
+impl Potential for f64 {
+    fn at(&self, x: f64) -> f64 {
+        self * x * x
+    }
+}
+
+#[test]
+fn a_required_method_of_a_trait() {
+    assert_eq!((&2.0 as &dyn Potential).slope(3.0, 1.0), 12.0);
+}
+
+#[derive(Differentiable)]
+struct Journal {
+    time: f64,
+    text: String,
+    hits: Vec<usize>,
+}
+
+#[autodiff_reverse(d_record, Duplicated, Active)]
+fn record(journal: &mut Journal, factor: f64) {
+    journal.time *= factor;
+    journal.hits.push(3);
+    write!(journal.text, "at {}", journal.time).unwrap();
+}
+
+#[test]
+fn what_holds_no_float_may_grow() {
+    let new = |time| Journal { time, text: String::new(), hits: Vec::new() };
+    let (mut journal, mut shadow) = (new(2.0), new(1.0));
+    assert_eq!((d_record(&mut journal, &mut shadow, 3.0), shadow.time), (2.0, 3.0));
+    assert_eq!((journal.text.as_str(), journal.hits), ("at 6", vec![3]));
 }

@@ -1,6 +1,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::fmt::Write;
 
 use llgrad_api::{Differentiable, derivative, gradient, jvp, value_and_gradient, vjp};
 use physics::Law;
@@ -121,7 +122,18 @@ fn formatted_errors() {
         x.iter().map(|&x| root(x).map_or_else(|text| x * text.len() as f64, |y| y[1])).sum::<f64>()
     };
     assert_eq!(gradient(total, &[4.0, -1.0, 16.0]), [0.25, 14.0, 0.125]);
+    assert_eq!(vjp(|&x| root(x), &-1.0, &Ok(vec![1.0; 2])), (Err("-1 is negative".into()), 0.0));
     assert_eq!(derivative(root, -1.0), Err("-1 is negative".into()));
+}
+
+#[test]
+fn a_choice_by_the_processors_features() {
+    let mut log = String::new();
+    let f = |x: f64| {
+        write!(log, "at {x}").unwrap();
+        if is_x86_feature_detected!("fma") { x.mul_add(x, 1.0) } else { x * x + 1.0 }
+    };
+    assert_eq!((derivative(f, 3.0), log.as_str()), (6.0, "at 3"));
 }
 
 struct Counting;
