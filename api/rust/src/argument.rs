@@ -8,7 +8,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::borrow::{Borrow, BorrowMut};
 use core::marker::PhantomData;
-use core::mem::ManuallyDrop;
+use core::mem::{ManuallyDrop, MaybeUninit};
 
 use crate::differentiable::{dot, floats_of, in_turn};
 use crate::input::{Layout, Sealed};
@@ -72,11 +72,7 @@ impl<'a, T: Input + ?Sized, const NEEDED: bool> Argument<'a, T, true, NEEDED> {
 }
 
 impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Argument<'_, T, WRITES, NEEDED> {
-    /// A function that may write a `Vec` may also move its buffer.
-    const LAYOUT: Layout = match T::KIND {
-        Layout::Buffer(_) if WRITES => Layout::Scattered,
-        layout => layout,
-    };
+    const LAYOUT: Layout = Opened::<T, WRITES>::LAYOUT;
 
     #[track_caller]
     fn new(name: &str, value: *mut T, shadow: *mut T, is_forward: bool) -> Self {
@@ -117,25 +113,24 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argumen
 
     #[inline(always)]
     unsafe fn open(&self, floats: *mut ()) -> Opened<T, WRITES> {
-        Opened(match Self::LAYOUT {
-            Layout::Inline(_) => Form::InPlace(T::relocate(self.value, floats, Sealed)),
+        let owner = match Self::LAYOUT {
+            Layout::Inline(_) => MaybeUninit::uninit(),
             Layout::Buffer(_) => {
                 let owner = self.value().as_owned().expect("a slice has no buffer");
-                Form::View(ManuallyDrop::new(unsafe { owner.with_buffer(floats, Sealed) }))
+                MaybeUninit::new(unsafe { owner.with_buffer(floats, Sealed) })
             }
             Layout::Scattered => {
                 let floats = unsafe { core::slice::from_raw_parts(floats.cast(), self.floats.len()) };
-                Form::Copy(self.value().copy_with(&mut in_turn(floats)))
+                MaybeUninit::new(self.value().copy_with(&mut in_turn(floats)))
             }
-        })
+        };
+        Opened { in_place: T::relocate(self.value, floats, Sealed), owner }
     }
 
     #[inline(always)]
     fn close(opened: Opened<T, WRITES>) -> Self::Last {
-        match opened.0 {
-            Form::Copy(last) if WRITES => Some(last),
-            _ => None,
-        }
+        let is_moved_back = WRITES && matches!(Self::LAYOUT, Layout::Scattered);
+        is_moved_back.then(|| unsafe { ManuallyDrop::new(opened).owner.assume_init_read() })
     }
 
     #[inline(always)]
@@ -164,21 +159,34 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argumen
     }
 }
 
-pub struct Opened<T: Input + ?Sized, const WRITES: bool>(Form<T>);
+/// The layout says which field is in use. An enum would lay the shadowed address over the other's fields.
+pub struct Opened<T: Input + ?Sized, const WRITES: bool> {
+    in_place: *mut T,
+    /// A view of a buffer, or a copy.
+    owner: MaybeUninit<T::Owned>,
+}
 
-enum Form<T: Input + ?Sized> {
-    InPlace(*mut T),
-    View(ManuallyDrop<T::Owned>),
-    Copy(T::Owned),
+impl<T: Input + ?Sized, const WRITES: bool> Drop for Opened<T, WRITES> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Layout::Scattered = Self::LAYOUT {
+            unsafe { self.owner.assume_init_drop() }
+        }
+    }
 }
 
 impl<T: Input + ?Sized, const WRITES: bool> Opened<T, WRITES> {
+    /// A function that may write a `Vec` may also move its buffer.
+    const LAYOUT: Layout = match T::KIND {
+        Layout::Buffer(_) if WRITES => Layout::Scattered,
+        layout => layout,
+    };
+
     #[inline(always)]
     pub fn get(&self) -> &T {
-        match &self.0 {
-            Form::InPlace(value) => unsafe { &**value },
-            Form::View(view) => <T::Owned as Borrow<T>>::borrow(view),
-            Form::Copy(copy) => copy.borrow(),
+        match Self::LAYOUT {
+            Layout::Inline(_) => unsafe { &*self.in_place },
+            _ => unsafe { self.owner.assume_init_ref() }.borrow(),
         }
     }
 
@@ -192,10 +200,9 @@ impl<T: Input + ?Sized, const WRITES: bool> Opened<T, WRITES> {
 impl<T: Input + ?Sized> Opened<T, true> {
     #[inline(always)]
     pub fn get_mut(&mut self) -> &mut T {
-        match &mut self.0 {
-            Form::InPlace(value) => unsafe { &mut **value },
-            Form::View(_) => unreachable!("only what is not written is viewed"),
-            Form::Copy(copy) => copy.borrow_mut(),
+        match Self::LAYOUT {
+            Layout::Inline(_) => unsafe { &mut *self.in_place },
+            _ => unsafe { self.owner.assume_init_mut() }.borrow_mut(),
         }
     }
 }

@@ -216,10 +216,15 @@ impl<T: Differentiable> Differentiable for Option<T> {
         self.as_ref().map(|value| value.map_floats(replace))
     }
     fn for_each_float(&self, visit: &mut impl FnMut(f64)) {
-        self.as_slice().visit(visit)
+        if let Some(value) = self {
+            value.for_each_float(visit)
+        }
     }
     fn has_shape_of(&self, other: &Self) -> bool {
-        self.as_slice().matches(other.as_slice())
+        match (self, other) {
+            (Some(own), Some(other)) => own.has_shape_of(other),
+            _ => self.is_none() && other.is_none(),
+        }
     }
 }
 
@@ -229,7 +234,9 @@ impl<T: Differentiable, E: Clone> Differentiable for Result<T, E> {
         self.as_ref().map(|value| value.map_floats(replace)).map_err(E::clone)
     }
     fn for_each_float(&self, visit: &mut impl FnMut(f64)) {
-        self.iter().for_each(|value| value.for_each_float(visit))
+        if let Ok(value) = self {
+            value.for_each_float(visit)
+        }
     }
     fn has_shape_of(&self, other: &Self) -> bool {
         match (self, other) {
