@@ -109,7 +109,7 @@ pub fn derive(
             addresses::straighten(func);
         }
         reroll::long_regions(&mut program);
-        program.funcs.values_mut().for_each(guards::cheapen);
+        guards::cheapen(&mut program, boundary.mode);
         program.funcs.values_mut().filter(|func| func.runs == Runs::Host).for_each(prefetch::scatters);
         dead::remove(&mut program);
         after("tune", &program);

@@ -2,17 +2,19 @@
 //!
 //! The two differ only where the product is NaN. So scalar code multiplies plainly, tests what it
 //! is about to pass on, and computes it again with care on finding a NaN. So does a loop that writes
-//! nothing, as a whole. Any other that may be vectorised must not branch: it keeps its masks, unless
+//! nothing, as a whole, and a derivative that leaves no trace. Any other that may be vectorised must not branch: it keeps its masks, unless
 //! a test before the loop shows a fixed factor to be finite and other than zero.
 
 mod loads;
 mod loops;
+mod whole;
 
 use rustc_hash::FxHashMap;
 
 use self::loads::Loads;
 use crate::analysis::regular;
 use crate::ir::*;
+use crate::request::Mode;
 
 pub const PRODUCT: Op = Op::Math(Math::Mul, FastMath::DERIVATIVE);
 
@@ -22,10 +24,15 @@ const RUN_LENGTH: usize = 100;
 /// Those of a run no longer than this fit in registers.
 const FEW: usize = 16;
 
-pub fn cheapen(func: &mut Func) {
-    let mut pass = Pass { uses: func.use_counts(Func::BODY), replaced: FxHashMap::default() };
-    pass.region(&mut Builder::new(func), Func::BODY);
-    func.substitute(Func::BODY, &pass.replaced);
+pub fn cheapen(program: &mut Program, mode: Mode) {
+    if mode == Mode::Forward && whole::can_run_twice(program) {
+        return whole::test_after(program);
+    }
+    for func in program.funcs.values_mut() {
+        let mut pass = Pass { uses: func.use_counts(Func::BODY), replaced: FxHashMap::default() };
+        pass.region(&mut Builder::new(func), Func::BODY);
+        func.substitute(Func::BODY, &pass.replaced);
+    }
 }
 
 pub fn is_guarded(func: &Func, inst: Inst) -> bool {

@@ -16,7 +16,18 @@ static double product(double x, double y) {
 
 static volatile double zero = 0;
 
+// The infinite slope passes through memory before it meets its zero.
+static double through_memory(double x, int n, double weight) {
+  std::vector<double> roots(n, x);
+  for (int i = 1; i < n; i++) roots[i] = roots[i - 1] * roots[i / 2] + sqrt(x);
+  return x + weight * roots[n - 1];
+}
+
 int main() {
+  int n = 5 + zero;
+  double weight = zero;
+  CHECK(llgrad::derivative([=](double x) { return through_memory(x, n, weight); }, 0.0), 1);
+
   CHECK_SLOPE(product(x, 3), 1, 3);
   CHECK_SLOPE(product(x, 3), 2, 1);
   CHECK_SLOPE(product(x, x), 1, 2);
