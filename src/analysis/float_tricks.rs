@@ -2,11 +2,10 @@
 //! rounds them by addition.
 
 use indexmap::IndexSet;
-use num_integer::gcd;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::affine::Affine;
-use super::bytes::{DEPTH, cut_at, moves_bytes};
+use super::bytes::{DEPTH, moves_bytes};
 use crate::ir::*;
 
 /// The value of which another is the bits.
@@ -15,20 +14,6 @@ pub fn uncast(func: &Func, value: Value) -> Value {
         Some((Op::Cast(Cast::Bits), &[from])) if func.ty(from).lanes == func.ty(value).lanes => from,
         _ => value,
     }
-}
-
-/// The values of which only some bytes are taken, each with a number of bits that divides every cut.
-pub fn cut_up(func: &Func) -> FxHashMap<Value, u32> {
-    let mut grains = FxHashMap::default();
-    for data in func.walk().into_iter().map(|inst| &func[inst]) {
-        if let Some(bit) = cut_at(func, data) {
-            grains
-                .entry(uncast(func, data.args[0]))
-                .and_modify(|grain| *grain = gcd(*grain, bit))
-                .or_insert(bit);
-        }
-    }
-    grains
 }
 
 /// The value that another only passes on.

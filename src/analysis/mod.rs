@@ -6,6 +6,7 @@ pub mod bytes;
 pub mod calls;
 pub mod cells;
 pub mod congruence;
+pub mod cuts;
 pub mod demand;
 pub mod effects;
 pub mod float_tricks;

@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::storage::Storages;
 use crate::activity::{Activity, Planes, is_differentiated, is_shadow_pointer};
 use crate::analysis::boundary::Boundary;
+use crate::analysis::cuts::Cuts;
 use crate::analysis::float_tricks;
 use crate::ir::*;
 use crate::options::Options;
@@ -56,7 +57,7 @@ struct Lineariser<'a, 'f> {
     links: FxHashMap<Value, Value>,
     tangents: Layered<Value>,
     /// The values that are cut into pieces smaller than their floats, and their tangents as bytes.
-    cut_up: FxHashMap<Value, u32>,
+    cuts: Cuts,
     as_bytes: Layered<Value>,
     made_floats: FxHashSet<Value>,
     roundings: FxHashMap<Value, f64>,
@@ -76,8 +77,7 @@ pub fn linearise(
     let storages = Storages::new(&mut linear, activity);
     for id in program.reached() {
         let (source, (links, tangents, as_bytes, mantissas)) = (&program.funcs[id], Default::default());
-        let (b, cut_up, storages) =
-            (Builder::new(&mut linear.funcs[id]), float_tricks::cut_up(source), &storages);
+        let (b, cuts, storages) = (Builder::new(&mut linear.funcs[id]), Cuts::new(source), &storages);
         let (mode, strict) = (boundary.mode, options.strict_fp);
         let mut this = Lineariser {
             b,
@@ -90,7 +90,7 @@ pub fn linearise(
             strict,
             links,
             tangents,
-            cut_up,
+            cuts,
             as_bytes,
             mantissas,
             made_floats: float_tricks::made_floats(source),
@@ -182,7 +182,15 @@ impl Lineariser<'_, '_> {
         let insts = self.b.reopen(region);
         start(self);
         insts.into_iter().try_for_each(|inst| self.inst(inst))?;
-        let passed = self.pass(yields, parts);
+        let mut passed = self.pass(yields, parts);
+        let branch =
+            self.source[region].owner.map(|owner| &self.source[owner]).filter(|data| data.op == Op::If);
+        for (passed, &(position, part)) in passed.iter_mut().zip(parts) {
+            let is_piece = branch.is_some_and(|data| self.cuts.pieces.contains(&data.results[position]));
+            let bytes =
+                part.layer().filter(|_| is_piece).and_then(|layer| self.bytes_of(yields[position], layer));
+            *passed = bytes.unwrap_or(*passed);
+        }
         self.b[region].yields.extend(passed);
         self.b.region = outer;
         Ok(())

@@ -44,7 +44,7 @@ impl Lineariser<'_, '_> {
         }
         self.tangents.insert((value, layer), tangent);
         // The adjoints of the pieces of one float must be joined as bytes before they are added as a float.
-        if self.cut_up.get(&value).is_some_and(|&grain| splits(self.b[tangent].role, grain)) {
+        if self.cuts.grains.get(&value).is_some_and(|&grain| splits(self.b[tangent].role, grain)) {
             let ty = self.b.ty(tangent);
             let is_checked = self.mode == Mode::Reverse
                 && ty.as_float().is_some_and(|kind| self.b[tangent].role.lanes() == Some(kind));
@@ -54,6 +54,11 @@ impl Lineariser<'_, '_> {
             self.b[bytes].role = Role::Linear(None);
             self.as_bytes.insert((value, layer), bytes);
         }
+    }
+
+    /// The tangent from which the pieces of a value are taken, if it is cut inside a float.
+    pub(super) fn bytes_of(&self, value: Value, layer: Planes) -> Option<Value> {
+        self.as_bytes.get(&(uncast(self.source, value), layer)).copied()
     }
 
     /// The tangents of an instruction's arguments that feed one layer of its result, by position.
@@ -100,11 +105,8 @@ impl Lineariser<'_, '_> {
             _ if moves_bytes(self.source, data) => {
                 let mut args = data.args.clone();
                 for k in moved_arguments(&data.op) {
-                    let bytes = self
-                        .as_bytes
-                        .get(&(uncast(self.source, args[k]), layer))
-                        .copied()
-                        .filter(|_| cut_at(self.source, data).is_some());
+                    let is_cut = cut_at(self.source, data).is_some() || self.cuts.pieces.contains(&result);
+                    let bytes = self.bytes_of(args[k], layer).filter(|_| is_cut);
                     args[k] = bytes.unwrap_or_else(|| self.tangent_or_zero(args[k], layer));
                 }
                 let op =
