@@ -73,8 +73,10 @@ class Recipes:
             case Tool.LLD:
                 # Under other names, the requests wait for the link as if they needed other files.
                 hidden = [f"-D__enzyme_{name}=__hidden_{name}" for name in ("autodiff", "fwddiff")]
-                ir = run([CLANG, *self.cflags, *source, *hidden, "-fno-fat-lto-objects", "-S", "-o-"]).stdout
-                run(["llvm-as-22", "-o", scratch / "input.o"], ir.replace("__hidden_", "__enzyme_"))
+                flags = [flag for flag in self.cflags if flag != "-ffat-lto-objects"]
+                run([CLANG, *flags, *source, *hidden, "-c", "-o", bitcode])
+                ir = run(["opt-22", "-S", bitcode]).stdout.replace("__hidden_", "__enzyme_")
+                run(["llvm-as-22", "-o", scratch / "input.o"], ir)
                 run([CLANG, *self.cflags, *variant.flags, scratch / "input.o", *output])
             case Tool.RUST_PRIMAL:
                 run([*rustc(program, variant, kind), "-Clto=fat", "-Ccodegen-units=1", "-o", twin])

@@ -6,12 +6,13 @@
 use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
-use core::borrow::{Borrow, BorrowMut};
+use core::borrow::BorrowMut;
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 
 use crate::differentiable::{dot, floats_of, in_turn};
 use crate::input::{Layout, Sealed};
+use crate::opened::{Moved, Opened};
 use crate::symbols::{self, Marker};
 use crate::{Differentiable, Input};
 
@@ -100,7 +101,7 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argumen
     const MARKER: Marker = symbols::duplicated(Self::LAYOUT, NEEDED);
     const ALIASING: Marker = symbols::EXCLUSIVE;
     type Opened = Opened<T, WRITES>;
-    type Last = Option<T::Owned>;
+    type Last = Moved<T, WRITES>;
 
     fn addresses(&mut self) -> [*mut (); 2] {
         let buffer = |value: &T| value.as_owned().expect("a slice has no buffer").buffer(Sealed);
@@ -129,13 +130,12 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argumen
 
     #[inline(always)]
     fn close(opened: Opened<T, WRITES>) -> Self::Last {
-        let is_moved_back = WRITES && matches!(Self::LAYOUT, Layout::Scattered);
-        is_moved_back.then(|| unsafe { ManuallyDrop::new(opened).owner.assume_init_read() })
+        Moved::new(|| unsafe { ManuallyDrop::new(opened).owner.assume_init_read() })
     }
 
     #[inline(always)]
     fn weigh(&self, last: &Self::Last) -> f64 {
-        let Some(last) = last else { return 0.0 };
+        let Some(last) = last.get() else { return 0.0 };
         let mut is_zero = true;
         self.shadow().visit(&mut |seed| is_zero &= seed == 0.0);
         // Nested derivatives need the product with a zero too. Only a change of shape rules it out.
@@ -145,7 +145,7 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argumen
 
     fn give_back(self, last: Self::Last, tangent: Option<Self::Last>) {
         let mut slope = in_turn(&self.slopes);
-        let shadow = match (Self::LAYOUT, tangent) {
+        let shadow = match (Self::LAYOUT, tangent.map(Moved::take)) {
             (Layout::Inline(_) | Layout::Buffer(_), _) | (_, Some(None)) => return,
             (_, Some(Some(tangent))) => tangent,
             (_, None) if WRITES => self.shadow().copy_with(&mut slope),
@@ -154,55 +154,7 @@ impl<T: Input + ?Sized, const WRITES: bool, const NEEDED: bool> Lend for Argumen
         // Safety: each is borrowed mutably in the cases that get here.
         unsafe {
             (*self.shadow).assign(shadow);
-            last.into_iter().for_each(|last| (*self.value).assign(last));
-        }
-    }
-}
-
-/// The layout says which field is in use. An enum would lay the shadowed address over the other's fields.
-pub struct Opened<T: Input + ?Sized, const WRITES: bool> {
-    in_place: *mut T,
-    /// A view of a buffer, or a copy.
-    owner: MaybeUninit<T::Owned>,
-}
-
-impl<T: Input + ?Sized, const WRITES: bool> Drop for Opened<T, WRITES> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if let Layout::Scattered = Self::LAYOUT {
-            unsafe { self.owner.assume_init_drop() }
-        }
-    }
-}
-
-impl<T: Input + ?Sized, const WRITES: bool> Opened<T, WRITES> {
-    /// A function that may write a `Vec` may also move its buffer.
-    const LAYOUT: Layout = match T::KIND {
-        Layout::Buffer(_) if WRITES => Layout::Scattered,
-        layout => layout,
-    };
-
-    #[inline(always)]
-    pub fn get(&self) -> &T {
-        match Self::LAYOUT {
-            Layout::Inline(_) => unsafe { &*self.in_place },
-            _ => unsafe { self.owner.assume_init_ref() }.borrow(),
-        }
-    }
-
-    /// For a function that takes the argument by value.
-    #[inline(always)]
-    pub fn to_owned(&self) -> T::Owned {
-        self.get().copy_with(&mut |x| x)
-    }
-}
-
-impl<T: Input + ?Sized> Opened<T, true> {
-    #[inline(always)]
-    pub fn get_mut(&mut self) -> &mut T {
-        match Self::LAYOUT {
-            Layout::Inline(_) => unsafe { &mut *self.in_place },
-            _ => unsafe { self.owner.assume_init_mut() }.borrow_mut(),
+            last.take().into_iter().for_each(|last| (*self.value).assign(last));
         }
     }
 }

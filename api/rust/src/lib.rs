@@ -17,6 +17,7 @@ extern crate alloc;
 mod argument;
 mod differentiable;
 mod input;
+mod opened;
 mod output;
 mod request;
 mod symbols;
