@@ -285,6 +285,48 @@ LLGRAD_INLINE void vjp(F &&f, const X &x, D &&dx, Y &&y, const E &dy) {
   into.give_back();
 }
 
+// Matrices, as vectors of rows. Each row or column is one call of `f`.
+
+/// The Jacobian of `f(x, y)` or `y = f(x)`, in the mode that takes fewer calls. `y` has its length
+/// beforehand.
+template <class F, class X, class Y> [[nodiscard]] LLGRAD_INLINE auto jacobian(F &&f, const X &x, Y &&y) {
+  std::vector<detail::bare<detail::element<X>>> dx(detail::length(x)), dy(detail::length(y));
+  std::vector rows(dy.size(), dx);
+  if (dy.size() < dx.size()) {
+    for (std::size_t row = 0; row < dy.size(); dy[row++] = 0) {
+      dy[row] = 1;
+      llgrad::vjp(f, x, rows[row], y, dy);
+    }
+    return rows;
+  }
+  for (std::size_t column = 0; column < dx.size(); dx[column++] = 0) {
+    dx[column] = 1;
+    llgrad::jvp(f, x, dx, y, dy);
+    for (std::size_t row = 0; row < dy.size(); row++)
+      rows[row][column] = dy[row];
+  }
+  return rows;
+}
+
+/// The Hessian of `f` at `x`, times `v`.
+template <class F, class X, class V> [[nodiscard]] LLGRAD_INLINE auto hvp(F &&f, const X &x, const V &v) {
+  std::vector<detail::bare<detail::element<X>>> g(detail::length(x)), product;
+  auto slopes = [&](const auto &p, auto &out) { llgrad::gradient(f, p, span(out.data(), out.size())); };
+  llgrad::jvp(slopes, x, v, g, product);
+  return product;
+}
+
+/// The Hessian of `f` at `x`.
+template <class F, class X> [[nodiscard]] LLGRAD_INLINE auto hessian(F &&f, const X &x) {
+  std::vector<detail::bare<detail::element<X>>> v(detail::length(x));
+  std::vector<decltype(v)> rows;
+  for (std::size_t row = 0; row < v.size(); v[row++] = 0) {
+    v[row] = 1;
+    rows.push_back(llgrad::hvp(f, x, v));
+  }
+  return rows;
+}
+
 } // namespace llgrad
 
 #undef LLGRAD_COLUMNS

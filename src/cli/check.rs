@@ -4,12 +4,11 @@
 
 use anyhow::{Result, ensure};
 use llgrad::llvm::prototype::Scalar;
-use llgrad::request::Mode;
 use serde_json::json;
 
 use super::point;
-use crate::probe::array::{Array, position};
-use crate::probe::{Argument, Direction, Gradient, Probe, differences};
+use crate::probe::array::Array;
+use crate::probe::{Argument, Direction, Entry, Gradient, Probe, differences};
 
 pub const EXAMPLES: &str = "Example:\n  llgrad check examples/rosenbrock.c rosenbrock '[-1.2, 1]' 2";
 
@@ -31,7 +30,7 @@ struct Comparison {
 }
 
 pub fn run(args: &point::Args) -> Result<()> {
-    let mut probe = args.probe(&[Mode::Reverse, Mode::Forward])?;
+    let mut probe = args.probe(|_| Ok(vec![Entry::Reverse, Entry::Forward]))?;
     let gradient = probe.reverse()?;
     probe.echo(false);
     let mut rows = Vec::new();
@@ -58,15 +57,13 @@ pub fn run(args: &point::Args) -> Result<()> {
 
 /// Changes of an input, each element in proportion to its size. Each has a label, and the length
 /// that its derivative is divided by for display.
-fn directions(Argument { name, value, .. }: &Argument) -> Vec<(String, Array, f64)> {
+fn directions(input @ Argument { name, value, .. }: &Argument) -> Vec<(String, Array, f64)> {
     let size = |x: f64| if x.is_normal() { x.abs() } else { 1.0 };
     if value.values.len() <= MAX_ELEMENTS {
         let element = |(index, &x): (usize, &f64)| {
-            let subscripts: String =
-                position(&value.shape, index).iter().map(|at| format!("[{at}]")).collect();
             let mut change = value.filled(0.0);
             change.values[index] = size(x);
-            (format!("{name}{subscripts}"), change, size(x))
+            (input.label(index), change, size(x))
         };
         return value.values.iter().enumerate().map(element).collect();
     }

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use llgrad::llvm::prototype::Scalar;
-use llgrad::request::Mode;
 use serde_json::{Map, Value, json};
 
 use super::point;
-use crate::probe::Argument;
 use crate::probe::array::Array;
+use crate::probe::{Argument, Entry};
 
 pub const EXAMPLES: &str = "Examples:
   llgrad grad examples/rosenbrock.c rosenbrock '[-1.2, 1]' 2
@@ -15,7 +14,7 @@ pub const EXAMPLES: &str = "Examples:
   llgrad grad examples/swish.cu swish '[1, 2]' '[0, 0]' 1.5 2 --output y --grid 1 --block 32";
 
 pub fn run(args: &point::Args) -> Result<()> {
-    let probe = args.probe(&[Mode::Reverse])?;
+    let probe = args.probe(|_| Ok(vec![Entry::Reverse]))?;
     let (call, found) = (&probe.call, probe.reverse()?);
     let by_name = |arrays: &[Array], wanted: fn(&Argument) -> bool| -> Map<String, Value> {
         let chosen = call.arguments.iter().zip(arrays).filter(|(argument, _)| wanted(argument));

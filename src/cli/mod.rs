@@ -12,6 +12,7 @@ mod grad;
 mod init;
 mod kernels;
 mod launch;
+mod matrix;
 mod opt;
 mod plugin;
 mod point;
@@ -69,6 +70,12 @@ enum Command {
     /// Compare reverse mode, forward mode and finite differences at a point
     #[command(after_help = check::EXAMPLES)]
     Check(point::Args),
+    /// Print the Jacobian of a function at a point
+    #[command(after_help = matrix::JACOBIAN_EXAMPLE)]
+    Jacobian(point::Args),
+    /// Print the Hessian of a function at a point
+    #[command(after_help = matrix::HESSIAN_EXAMPLE)]
+    Hessian(point::Args),
     /// Print what a build needs: the plugin, clang's flags or the CMake package
     Config(config::Args),
     /// Report the tools that were found, and how to get the missing ones
@@ -145,7 +152,9 @@ pub fn main() -> ExitCode {
 
 fn run_subcommand() -> Result<()> {
     let mut args: Vec<_> = std::env::args_os().collect();
-    if args.get(1).is_some_and(|name| name == "grad" || name == "check") {
+    if args.get(1).is_some_and(|name| {
+        ["grad", "check", "jacobian", "hessian"].iter().any(|takes_point| name == takes_point)
+    }) {
         args = args.into_iter().map(point::shield_number).collect();
     }
     match Command::parse_from(args) {
@@ -157,6 +166,8 @@ fn run_subcommand() -> Result<()> {
         Command::Run(args) => run::run(&args),
         Command::Grad(args) => grad::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Jacobian(args) => matrix::jacobian(&args),
+        Command::Hessian(args) => matrix::hessian(&args),
         Command::Config(args) => config::run(&args),
         Command::Doctor => doctor::run(),
         Command::Completions { shell } => completions(shell),

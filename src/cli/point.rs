@@ -1,4 +1,4 @@
-//! The arguments that `grad` and `check` share: a function, and the point at which to differentiate it.
+//! The arguments that `grad` and its kin share: a function, and the point at which to differentiate it.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -9,13 +9,12 @@ use inkwell::module::Module;
 use llgrad::llvm::file;
 use llgrad::llvm::prototype::{Parameter, Passing, Prototype};
 use llgrad::llvm::raw::Val;
-use llgrad::request::Mode;
 use llgrad_launcher::Shape;
 
 use super::{Settings, device, function, kernels, launch};
 use crate::driver::{Clang, Language, Scratch, execute, rust};
 use crate::probe::array::Array;
-use crate::probe::{Argument, Call, Probe};
+use crate::probe::{Argument, Call, Entry, Probe};
 
 const SOURCE_EXTENSIONS: [&str; 7] = ["c", "C", "cc", "cpp", "cxx", "c++", "rs"];
 
@@ -30,6 +29,9 @@ const DESCRIBED_IR: [&str; 8] = [
     "-c",
     "-emit-llvm",
 ];
+
+/// Says which derivatives a call needs.
+type Choice = fn(&Call) -> Result<Vec<Entry>>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,18 +69,18 @@ pub fn shield_number(arg: OsString) -> OsString {
 }
 
 impl Args {
-    /// Compiles the function with its derivatives in some modes.
-    pub fn probe(&self, modes: &[Mode]) -> Result<Probe> {
+    /// Compiles the function with some derivatives.
+    pub fn probe(&self, choose: Choice) -> Result<Probe> {
         let flags = super::split_flags(self.cflags.as_deref())?;
         if let Some(shape) = self.launch.shape() {
-            return self.probe_kernel(shape, modes, &flags);
+            return self.probe_kernel(shape, choose, &flags);
         }
         ensure!(!self.is("cu"), "only the kernels of such a file can be named here, with --grid and --block");
         let (clang, context) = (Clang::find(Language::of(&self.file))?, file::context());
         let module = self.load(&context, &clang, &flags)?;
         let mut call = self.call(function::find(&module, &self.function)?)?;
         ensure!(!call.is_kernel, "`{}` is a kernel; give its --grid and --block", self.function);
-        call.prepare(&module, modes, &self.settings.options())?;
+        call.prepare(&module, &choose(&call)?, &self.settings.options())?;
         Probe::build(call, &module, &clang, if self.is("rs") { &[] } else { &flags })
     }
 
@@ -86,7 +88,7 @@ impl Args {
         self.file.extension().is_some_and(|own| own == extension)
     }
 
-    fn probe_kernel(&self, shape: Shape, modes: &[Mode], flags: &[String]) -> Result<Probe> {
+    fn probe_kernel(&self, shape: Shape, choose: Choice, flags: &[String]) -> Result<Probe> {
         let (context, options) = (file::context(), self.settings.options());
         let (module, settings) = kernels::load(&context, &self.file, flags, self.launch.arch.as_deref())?;
         let target = function::find(&module, &self.function)?;
@@ -97,7 +99,7 @@ impl Args {
             bail!("`{name}` holds pointers, but a kernel is given only numbers and flat arrays");
         }
         let gpu = device::choose(self.launch.device.or(options.emulate.then_some(device::Device::Cpu)))?;
-        call.prepare(&module, modes, &options)?;
+        call.prepare(&module, &choose(&call)?, &options)?;
         Probe::of_kernel(call, module, shape, &settings, gpu)
     }
 

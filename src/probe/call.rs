@@ -10,7 +10,7 @@ use llgrad::options::Options;
 use llgrad::refusal::Location;
 use llgrad::request::{Activity, Mode, Request};
 
-use super::array::Array;
+use super::array::{Array, position};
 use super::runner::Entry;
 
 pub struct Argument {
@@ -42,6 +42,12 @@ pub struct Sum {
 }
 
 impl Argument {
+    /// The name of one of its elements, such as `x[1][0]`.
+    pub fn label(&self, index: usize) -> String {
+        let subscripts = position(&self.value.shape, index).into_iter().map(|at| format!("[{at}]"));
+        std::iter::once(self.name.clone()).chain(subscripts).collect()
+    }
+
     pub(super) fn activity(&self, mode: Mode) -> Activity {
         match self.ty.passing {
             _ if !self.ty.scalar.is_float() => Activity::Const,
@@ -76,10 +82,27 @@ impl Call {
             Entry::Primal => self.symbol.clone(),
             Entry::Reverse => format!("{}.reverse", self.symbol),
             Entry::Forward => format!("{}.forward", self.symbol),
+            Entry::Second => format!("{}.second", self.symbol),
         }
     }
 
-    fn request(&self, mode: Mode) -> Request {
+    fn request(&self, entry: Entry) -> Request {
+        match entry {
+            Entry::Forward => self.first_order(Mode::Forward),
+            Entry::Primal | Entry::Reverse => self.first_order(Mode::Reverse),
+            Entry::Second => Request {
+                name: self.symbol_of(entry),
+                target: Entry::Reverse.symbol().into(),
+                params: vec![Activity::Duplicated],
+                arrays: Vec::new(),
+                active_result: false,
+                primal_result: false,
+                ..self.first_order(Mode::Forward)
+            },
+        }
+    }
+
+    fn first_order(&self, mode: Mode) -> Request {
         let array = |(index, argument): (usize, &Argument)| match (argument.ty.passing, argument.ty.scalar) {
             (Passing::Pointer, Scalar::F32) => Some((index, Float::Single)),
             (Passing::Pointer, Scalar::F64) => Some((index, Float::Double)),
@@ -99,9 +122,9 @@ impl Call {
         }
     }
 
-    /// Cuts a module down to this function and its derivatives in some modes. Each is a kernel, or is
+    /// Cuts a module down to this function and some derivatives. Each is a kernel, or is
     /// behind a thunk.
-    pub fn prepare(&mut self, module: &Module, modes: &[Mode], options: &Options) -> Result<()> {
+    pub fn prepare(&mut self, module: &Module, entries: &[Entry], options: &Options) -> Result<()> {
         let (raw, is_kernel) = (Mod::of(module), self.is_kernel);
         let expose = |entry: Entry, symbol: &str| {
             let function = raw.function(symbol).expect("it was found or declared");
@@ -121,10 +144,10 @@ impl Call {
             .any(|inst| inst.opcode() == Some(Opcode::LLVMFPTrunc) && raw.size_of(inst.ty().scalar()) < 8);
 
         let mut all = requests::collect(module)?;
-        for &mode in modes {
-            let request = self.request(mode);
+        for &entry in entries {
+            let request = self.request(entry);
             requests::declare(module, &request)?;
-            expose(Entry::from(mode), &request.name);
+            expose(entry, &request.name);
             all.push(request);
         }
         Ok(llvm::define(module, &all, &Options { optimiser_follows: true, ..options.clone() })?)

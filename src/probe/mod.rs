@@ -7,6 +7,7 @@ pub mod array;
 mod call;
 pub mod differences;
 mod kernel;
+mod matrices;
 mod runner;
 
 use anyhow::{Context, Result};
@@ -20,12 +21,20 @@ use crate::driver::{Clang, cuda};
 use array::Array;
 pub use call::{Argument, Call, Sum};
 use kernel::{Launch, OnGpu};
-use runner::{Entry, Runner, Slot};
+pub use matrices::Matrix;
+pub use runner::Entry;
+use runner::{Runner, Slot};
 
 /// A change of one argument.
 pub struct Direction {
     pub argument: usize,
     pub change: Array,
+}
+
+impl Direction {
+    fn of(&self, argument: usize) -> Option<&Array> {
+        (argument == self.argument).then_some(&self.change)
+    }
 }
 
 /// What reverse mode gives. The lists have one entry for each argument.
@@ -99,36 +108,64 @@ impl Probe {
 
     /// The objective's derivative along a direction.
     pub fn forward(&self, direction: &Direction) -> Result<Sum> {
-        let tangent = |index| (index == direction.argument).then_some(&direction.change);
+        let (result, shadows) = self.push_forward(direction)?;
+        Ok(self.call.objective(result, &shadows))
+    }
+
+    /// The tangents of the result and of each argument.
+    fn push_forward(&self, direction: &Direction) -> Result<(Option<f64>, Vec<Array>)> {
         let results: Vec<_> = self.call.active_result().into_iter().flat_map(|scalar| [scalar; 2]).collect();
-        let mut outcome = self.run(Some(Mode::Forward), self.values(), tangent, &results)?;
-        Ok(self.call.objective(outcome.results.nth(1), &outcome.shadows))
+        let mut outcome =
+            self.run(Some(Mode::Forward), self.values(), |index| direction.of(index), &results)?;
+        Ok((outcome.results.nth(1), outcome.shadows))
     }
 
     pub fn reverse(&self) -> Result<Gradient> {
-        let Call { arguments, .. } = &self.call;
-        let is_active = |argument: &Argument| argument.activity(Mode::Reverse) == Activity::Active;
-        // The result's seed is the last parameter, so its slot comes just before the results.
-        let mut scalars: Vec<_> =
-            self.call.active_result().into_iter().flat_map(|scalar| [scalar; 2]).collect();
-        scalars
-            .extend(arguments.iter().filter(|argument| is_active(argument)).map(|active| active.ty.scalar));
-        let seed = |index: usize| arguments[index].seed.as_ref();
-        let Outcome { finals, shadows: mut adjoints, mut results } =
-            self.run(Some(Mode::Reverse), self.values(), seed, &scalars)?;
+        self.pull_back(1.0, |index| self.call.arguments[index].seed.as_ref())
+    }
 
+    /// `seed` is that of the result, and `seeds` gives those of the arguments.
+    fn pull_back<'a>(&self, seed: f64, seeds: impl Fn(usize) -> Option<&'a Array>) -> Result<Gradient> {
+        let slots = self.slots(Some(Mode::Reverse), self.values(), seeds, &self.reverse_results(), seed);
+        Ok(self.gradient(self.call_with(Entry::Reverse, slots)?))
+    }
+
+    /// How the objective's gradient changes along a direction.
+    fn gradient_along(&self, direction: &Direction) -> Result<Vec<Array>> {
+        let (mode, results) = (Some(Mode::Reverse), self.reverse_results());
+        let seeds = |index: usize| self.call.arguments[index].seed.as_ref();
+        let change =
+            |(index, value): (usize, Array)| direction.of(index).cloned().unwrap_or(value.filled(0.0));
+        let changes = self.values().into_iter().enumerate().map(change).collect();
+        let mut slots = self.slots(mode, self.values(), seeds, &results, 1.0);
+        slots.extend(self.slots(mode, changes, |_| None, &results, 0.0));
+        let mut arrays = self.call_with(Entry::Second, slots)?;
+        Ok(self.gradient(arrays.split_off(arrays.len() / 2)).adjoints)
+    }
+
+    /// The result's seed is the last parameter, so its slot comes just before those of the results.
+    fn reverse_results(&self) -> Vec<Scalar> {
+        let by_value = self.call.arguments.iter().filter(|argument| is_active(argument));
+        let result = self.call.active_result().into_iter().flat_map(|scalar| [scalar; 2]);
+        result.chain(by_value.map(|active| active.ty.scalar)).collect()
+    }
+
+    /// Reads what the reverse thunk leaves in its slots.
+    fn gradient(&self, arrays: Vec<Array>) -> Gradient {
+        let Outcome { finals, shadows: mut adjoints, mut results } =
+            self.outcome(Some(Mode::Reverse), arrays);
         let result = self.call.active_result().and_then(|_| results.nth(1));
-        let by_value = adjoints.iter_mut().zip(arguments).filter(|(_, argument)| is_active(argument));
+        let by_value =
+            adjoints.iter_mut().zip(&self.call.arguments).filter(|(_, argument)| is_active(argument));
         by_value.zip(results).for_each(|((adjoint, _), value)| *adjoint = Array::number(value));
-        Ok(Gradient { objective: self.call.objective(result, &finals), finals, adjoints })
+        Gradient { objective: self.call.objective(result, &finals), finals, adjoints }
     }
 
     fn values(&self) -> Vec<Array> {
         self.call.arguments.iter().map(|argument| argument.value.clone()).collect()
     }
 
-    /// Calls the function, or a derivative. Shadows are zero where `shadow` gives none. The slots
-    /// after the arguments have the types `trailing`, and start as ones; a kernel's are sums in memory.
+    /// Calls the function, or a derivative that takes no seed.
     fn run<'a>(
         &self,
         mode: Option<Mode>,
@@ -136,36 +173,62 @@ impl Probe {
         shadow: impl Fn(usize) -> Option<&'a Array>,
         trailing: &[Scalar],
     ) -> Result<Outcome> {
-        let has_shadow = |argument: &Argument| mode.is_some_and(|mode| argument.activity(mode).has_shadow());
+        let slots = self.slots(mode, values, shadow, trailing, 0.0);
+        Ok(self.outcome(mode, self.call_with(mode.map_or(Entry::Primal, Entry::from), slots)?))
+    }
+
+    /// Shadows are zero where `shadow` gives none. The slots after the arguments have the types `trailing`,
+    /// and start as `seed`; a kernel's are sums in memory.
+    fn slots<'a>(
+        &self,
+        mode: Option<Mode>,
+        values: Vec<Array>,
+        shadow: impl Fn(usize) -> Option<&'a Array>,
+        trailing: &[Scalar],
+        seed: f64,
+    ) -> Vec<Slot<'_>> {
         let mut slots = Vec::new();
         for (index, (argument, array)) in self.call.arguments.iter().zip(values).enumerate() {
             let slot = |array| Slot { name: &argument.name, ty: argument.ty, array };
-            let twin =
-                has_shadow(argument).then(|| shadow(index).cloned().unwrap_or_else(|| array.filled(0.0)));
+            let twin = has_shadow(argument, mode)
+                .then(|| shadow(index).cloned().unwrap_or_else(|| array.filled(0.0)));
             slots.extend(std::iter::once(array).chain(twin).map(slot));
         }
         let (passing, start) =
-            if self.call.is_kernel { (Passing::Pointer, 0.0) } else { (Passing::Value, 1.0) };
+            if self.call.is_kernel { (Passing::Pointer, 0.0) } else { (Passing::Value, seed) };
         let last = |&scalar| Slot { name: "", ty: Type::new(scalar, passing), array: Array::number(start) };
         slots.extend(trailing.iter().map(last));
+        slots
+    }
 
-        let entry = mode.map_or(Entry::Primal, Entry::from);
+    /// Gives what the call leaves in the slots.
+    fn call_with(&self, entry: Entry, mut slots: Vec<Slot>) -> Result<Vec<Array>> {
         let called = match &self.place {
             Place::Process(runner) => runner.call(entry, &mut slots),
             Place::Gpu(gpu) => gpu.call(entry, &mut slots),
         };
         called.with_context(|| format!("`{}` failed on these arguments", demangle(&self.call.symbol)))?;
+        Ok(slots.into_iter().map(|slot| slot.array).collect())
+    }
 
-        let mut arrays = slots.into_iter().map(|slot| slot.array);
-        let (mut finals, mut shadows) = (Vec::new(), Vec::new());
+    fn outcome(&self, mode: Option<Mode>, arrays: Vec<Array>) -> Outcome {
+        let (mut arrays, mut finals, mut shadows) = (arrays.into_iter(), Vec::new(), Vec::new());
         for argument in &self.call.arguments {
             finals.extend(arrays.next());
-            shadows.extend(if has_shadow(argument) { arrays.next() } else { Some(Array::number(0.0)) });
+            shadows.extend(if has_shadow(argument, mode) { arrays.next() } else { Some(Array::number(0.0)) });
         }
-        Ok(Outcome {
+        Outcome {
             finals,
             shadows,
-            results: arrays.flat_map(|array| array.values).collect::<Vec<_>>().into_iter(),
-        })
+            results: Vec::from_iter(arrays.flat_map(|array| array.values)).into_iter(),
+        }
     }
+}
+
+fn is_active(argument: &Argument) -> bool {
+    argument.activity(Mode::Reverse) == Activity::Active
+}
+
+fn has_shadow(argument: &Argument, mode: Option<Mode>) -> bool {
+    mode.is_some_and(|mode| argument.activity(mode).has_shadow())
 }

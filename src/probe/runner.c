@@ -63,11 +63,12 @@ static char *pass(Header header, char *bytes) {
 static void call(int entry);
 #else
 typedef void Thunk(void **slots);
-__attribute__((weak)) Thunk llgrad_primal, llgrad_reverse, llgrad_forward;
+__attribute__((weak)) Thunk llgrad_primal, llgrad_reverse, llgrad_forward, llgrad_second;
 
 static void call(int entry) {
-  Thunk *thunks[] = {llgrad_primal, llgrad_reverse, llgrad_forward};
-  thunks[entry]((void **)tables);
+  Thunk *thunks[] = {llgrad_primal, llgrad_reverse, llgrad_forward, llgrad_second};
+  void *halves[] = {tables, tables + count / 2};
+  thunks[entry](thunks[entry] == llgrad_second ? halves : (void **)tables);
 }
 #endif
 

@@ -24,6 +24,8 @@ pub enum Entry {
     Primal,
     Reverse,
     Forward,
+    /// The forward derivative of the reverse thunk. It takes that one's slots, and then their tangents.
+    Second,
 }
 
 impl From<Mode> for Entry {
@@ -43,6 +45,7 @@ impl Entry {
             Self::Primal => "llgrad_primal",
             Self::Reverse => "llgrad_reverse",
             Self::Forward => "llgrad_forward",
+            Self::Second => "llgrad_second",
         }
     }
 }

@@ -56,7 +56,7 @@ fn the_examples_and_those_of_the_documentation() {
         "{printed}"
     );
     let report = run_in("examples/rust", "cargo llgrad test --locked --doc -p llgrad-api");
-    assert!(report.contains("7 passed"), "{report}");
+    assert!(report.contains("10 passed"), "{report}");
 }
 
 #[test]

@@ -165,3 +165,36 @@ fn a_struct_by_value_has_the_names_of_its_fields() {
     assert_eq!(project.run("llgrad grad a.c area 2 3 4 --wrt p.y"), "value = 24.0\nd/d p.y = 8.0");
     project.fails("llgrad grad a.c total 1 2", "its parameter `term` is not");
 }
+
+#[test]
+fn jacobians_in_each_mode() {
+    let run = |arguments: &str| -> Value {
+        serde_json::from_str(&project().run(&format!("llgrad jacobian --json f.c {arguments}"))).unwrap()
+    };
+    let wide = run("scale '[1, 2]' '[0, 0]' 2 -3 --output y");
+    let (rows, columns) = (json!(["y[0]", "y[1]"]), json!(["x[0]", "x[1]", "k"]));
+    assert_eq!(
+        wide,
+        json!({ "rows": rows, "columns": columns, "jacobian": [[-3.0, 0.0, 1.0], [0.0, -3.0, 2.0]] })
+    );
+    assert_eq!(run("scale '[1, 2]' '[0, 0]' 2 3 --output y --wrt k")["jacobian"], json!([[1.0], [2.0]]));
+    assert_eq!(run("det '[[1, 2], [3, 4]]'")["jacobian"], json!([[4.0, -3.0, -2.0, 1.0]]));
+    assert_eq!(run("cube 2")["jacobian"], json!([[12.0]]));
+}
+
+#[test]
+fn hessians() {
+    let project = project();
+    let run = |arguments: &str| -> Value {
+        serde_json::from_str::<Value>(&project.run(&format!("llgrad hessian --json {arguments}"))).unwrap()["hessian"].take()
+    };
+    assert_eq!(
+        run("f.c gather '[1, 2]' '[1]' 1 3"),
+        json!([[0.0, 0.0, 0.0], [0.0, 6.0, 4.0], [0.0, 4.0, 0.0]])
+    );
+    assert_eq!(run("f.c square '[3]' --output x=5 --wrt x"), json!([[10.0]]));
+    assert_eq!(run("f.cpp dot '[1, 2]' '[3, 4]'")[0], json!([0.0, 0.0, 1.0, 0.0]));
+    assert_eq!(run("f.c corner '[[1, 2], [3, 4]]' 1")[1], json!([0.0, 0.0, 1.0, 0.0]));
+    let table = project.run("llgrad hessian \"$EXAMPLES/rosenbrock.c\" rosenbrock '[-1, 2]' 2");
+    assert_eq!(table, "       x[0]   x[1]\nx[0]  402.0  400.0\nx[1]  400.0  200.0");
+}

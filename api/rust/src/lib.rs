@@ -17,6 +17,7 @@ extern crate alloc;
 mod argument;
 mod differentiable;
 mod input;
+mod matrices;
 mod opened;
 mod output;
 mod request;
@@ -25,6 +26,7 @@ mod symbols;
 pub use differentiable::{Differentiable, Float};
 pub use input::Input;
 pub use llgrad_macros::{Differentiable, autodiff_forward, autodiff_reverse};
+pub use matrices::{hessian, hvp, jacobian};
 
 use argument::Argument;
 use differentiable::dot;

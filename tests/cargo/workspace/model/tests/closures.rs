@@ -3,7 +3,7 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt::Write;
 
-use llgrad_api::{Differentiable, derivative, gradient, jvp, value_and_gradient, vjp};
+use llgrad_api::{Differentiable, derivative, gradient, hessian, jacobian, jvp, value_and_gradient, vjp};
 use physics::Law;
 
 fn norm(x: &[f64]) -> f64 {
@@ -63,6 +63,14 @@ fn nesting() {
     assert_eq!(vjp(|x| gradient(f, x), x, &v.to_vec()).1, [46.0, 184.0]);
     assert_eq!(derivative(|x| derivative(|x| derivative(|x: f64| x.powi(4), x), x), 2.0), 48.0);
     assert_eq!(derivative(|x: f64| x * derivative(|y: f64| x + y, 1.0), 1.0), 1.0);
+}
+
+#[test]
+fn matrices() {
+    let x = &[2.0, 3.0][..];
+    assert_eq!(jacobian(|x| vec![x[0] * x[1], x[1], 1.0], x), [[3.0, 2.0], [0.0, 1.0], [0.0, 0.0]]);
+    assert_eq!(jacobian(|x| Some(x[0] * x[1]), x), [[3.0, 2.0]]);
+    assert_eq!(hessian(|(x, y)| norm(x) * y, &(vec![2.0], 3.0)), [[6.0, 4.0], [4.0, 0.0]]);
 }
 
 #[derive(Debug, Differentiable, PartialEq)]
