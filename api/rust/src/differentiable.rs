@@ -83,6 +83,19 @@ pub(crate) fn count<T: Input + ?Sized>(value: &T) -> usize {
     count
 }
 
+pub(crate) const fn is_one_float<T: Differentiable>() -> bool {
+    matches!(
+        (T::LAYOUT, size_of::<T>()),
+        (Layout::Inline(Precision::Single), 4) | (Layout::Inline(Precision::Double), 8)
+    )
+}
+
+pub(crate) fn last_float<T: Differentiable>(value: &T) -> f64 {
+    let mut last = 0.0;
+    value.for_each_float(&mut |x| last = x);
+    last
+}
+
 /// A function for [`Differentiable::map_floats`] that gives these floats in turn.
 pub(crate) fn in_turn(floats: &[f64]) -> impl FnMut(f64) -> f64 {
     let mut next = 0;
@@ -99,13 +112,8 @@ pub fn dot<T: Differentiable>(value: &T, seed: &T) -> f64 {
         return 0.0;
     }
     assert!(value.has_shape_of(seed), "llgrad: the seed does not have the shape of the result");
-    if let Layout::Inline(_) = T::LAYOUT
-        && size_of::<T>() <= size_of::<f64>()
-        && count(value) == 1
-    {
-        let mut product = 1.0;
-        [value, seed].iter().for_each(|factor| factor.for_each_float(&mut |x| product *= x));
-        return product;
+    if const { is_one_float::<T>() } {
+        return last_float(value) * last_float(seed);
     }
     let (seeds, mut sum) = (floats_of(seed), 0.0);
     let mut seed = in_turn(&seeds);

@@ -36,7 +36,7 @@ use differentiable::dot;
 pub mod __private {
     pub use crate::argument::{Argument, Pointer};
     pub use crate::differentiable::dot;
-    pub use crate::request::{forward, reverse};
+    pub use crate::request::{forward, reverse, tangent};
 }
 
 /// The gradient of `f` at `x`. It skips work that only the value needs.
@@ -65,7 +65,7 @@ pub fn value_and_gradient<X: Input + ?Sized, R: Float>(f: impl FnOnce(&X) -> R, 
 /// assert_eq!(derivative(|x| derivative(|y: f64| y.powi(3), x), 2.0), 12.0);
 /// ```
 pub fn derivative<X: Float, Y: Differentiable>(f: impl FnOnce(X) -> Y, x: X) -> Y {
-    jvp(|&x| f(x), &x, &X::from(1)).1
+    request::tangent((Argument::with_tangent("x", &x, &X::from(1)),), |(x,)| f(*x.get()))
 }
 
 /// `f(x)`, and the Jacobian times `dx`.

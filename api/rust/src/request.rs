@@ -7,7 +7,7 @@ use core::mem::{ManuallyDrop, MaybeUninit};
 
 use crate::Differentiable;
 use crate::argument::Lend;
-use crate::differentiable::for_tuples;
+use crate::differentiable::{for_tuples, is_one_float, last_float};
 use crate::input::{Layout, Precision};
 use crate::output::{Few, Floats, Outlet};
 use crate::symbols::{self, CONSTANT, DUPLICATED, EXCLUSIVE, Marker};
@@ -18,21 +18,33 @@ pub fn reverse<A: Arguments, K: Differentiable>(
     arguments: A,
     f: impl FnOnce(&mut A::Opened) -> (f64, K),
 ) -> K {
-    run::<_, _, false>(arguments, f).0
+    run::<_, _, false>(arguments, f).1
 }
 
 /// Gives the result of `f` and its tangent.
 #[inline(always)]
 pub fn forward<A: Arguments, Y: Differentiable>(arguments: A, f: impl FnOnce(&mut A::Opened) -> Y) -> (Y, Y) {
-    let (value, tangent) = run::<_, _, true>(arguments, |opened| (0.0, f(opened)));
+    let (_, value, tangent) = run::<_, _, true>(arguments, |opened| (0.0, f(opened)));
     (value, tangent.expect("forward mode gives a tangent"))
 }
 
+/// Gives only the tangent. For a float, this skips work that only the value needs.
+#[inline(always)]
+pub fn tangent<A: Arguments, Y: Differentiable>(arguments: A, f: impl FnOnce(&mut A::Opened) -> Y) -> Y {
+    if const { !is_one_float::<Y>() } {
+        return forward(arguments, f).1;
+    }
+    let (slope, ..) = run::<_, _, true>(arguments, |opened| (last_float(&f(opened)), ()));
+    // Safety: it is nothing but a float.
+    unsafe { core::mem::zeroed::<Y>() }.map_floats(&mut |_| slope)
+}
+
+/// Gives what `f` keeps and, in forward mode, the tangents of both its results.
 #[inline(always)]
 fn run<A: Arguments, K: Differentiable, const FORWARD: bool>(
     mut arguments: A,
     f: impl FnOnce(&mut A::Opened) -> (f64, K),
-) -> (K, Option<K>) {
+) -> (f64, K, Option<K>) {
     let (mut floats, mut shadow) = (Floats::new(), Floats::new());
     let body = |arguments: &A, mut opened: A::Opened, outlet: Outlet| {
         let (objective, kept) = f(&mut opened);
@@ -40,11 +52,11 @@ fn run<A: Arguments, K: Differentiable, const FORWARD: bool>(
         let objective = if FORWARD { objective } else { objective + arguments.weigh(&last) };
         (objective, outlet.send(&(kept, last)))
     };
-    let shape = arguments.request::<_, _, FORWARD>(body, floats.outlet(), shadow.outlet());
+    let (slope, shape) = arguments.request::<_, _, FORWARD>(body, floats.outlet(), shadow.outlet());
     let ((kept, last), tangents) = unsafe { shape.receive(floats, shadow, FORWARD) };
     let (tangent, last_tangent) = tangents.unzip();
     arguments.give_back(last, last_tangent);
-    (kept, tangent)
+    (slope, kept, tangent)
 }
 
 /// A tuple of arguments. The methods do for all of them what those of [`Lend`] do for one.
@@ -52,13 +64,13 @@ pub trait Arguments: Sized {
     type Opened;
     type Last: Differentiable;
 
-    /// Differentiates the first result of `body`, and gives the second, which must hold nothing active.
+    /// Differentiates the first result of `body`. Gives any tangent of that, and the second, which must hold nothing active.
     fn request<Body: FnOnce(&Self, Self::Opened, Outlet) -> (f64, S), S, const FORWARD: bool>(
         &mut self,
         body: Body,
         outlet: Outlet,
         shadow: Outlet,
-    ) -> S;
+    ) -> (f64, S);
     fn close(opened: Self::Opened) -> Self::Last;
     fn weigh(&self, last: &Self::Last) -> f64;
     fn give_back(self, last: Self::Last, tangent: Option<Self::Last>);
@@ -79,13 +91,13 @@ macro_rules! arguments {
                 body: Body,
                 outlet: Outlet,
                 shadow: Outlet,
-            ) -> S {
+            ) -> (f64, S) {
                 unsafe extern "C-unwind" fn target<Body, S, $($member: Lend),*>(
                     body: &mut ManuallyDrop<Body>,
                     this: &($($member,)*),
                     result: &mut MaybeUninit<S>,
                     few: &mut Few,
-                    many: &mut *mut f64,
+                    many: &mut *mut [f64],
                     $($member: *mut ()),*
                 ) -> f64
                 where
@@ -113,8 +125,8 @@ macro_rules! arguments {
                     };
                 }
                 unsafe {
-                    if FORWARD { ask!(symbols::forward) } else { ask!(symbols::reverse) }
-                    result.assume_init()
+                    let slope = if FORWARD { ask!(symbols::forward) } else { ask!(symbols::reverse); 0.0 };
+                    (slope, result.assume_init())
                 }
             }
 

@@ -6,9 +6,9 @@ use crate::input::{Layout, Precision};
 pub type Marker = *const i32;
 
 macro_rules! symbols {
-    (requests: $($request:ident)*; markers: $($marker:ident)*) => {
+    (requests: $($request:ident $(-> $result:ty)?),*; markers: $($marker:ident)*) => {
         unsafe extern "C-unwind" {
-            $(pub fn $request(target: *const (), ...);)*
+            $(pub fn $request(target: *const (), ...) $(-> $result)?;)*
             $(static $marker: i32;)*
         }
 
@@ -32,7 +32,7 @@ macro_rules! advice {
 }
 
 symbols! {
-    requests: __llgrad_reverse_rust __llgrad_forward_rust;
+    requests: __llgrad_reverse_rust, __llgrad_forward_rust -> f64;
     markers: __llgrad_const __llgrad_dup __llgrad_dup_doubles __llgrad_dup_floats
         __llgrad_dup_no_need_doubles __llgrad_dup_no_need_floats __llgrad_exclusive __llgrad_may_alias
 }

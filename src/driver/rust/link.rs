@@ -43,6 +43,7 @@ impl Link {
         let linker = format!("-Clinker={}", std::env::current_exe()?.display());
         let this = format!("-Clink-arg={FLAG}{}", serde_json::to_string(self)?);
         let merge = ["-Cembed-bitcode=yes", "-Clto=fat"].into_iter().chain(UNOPTIMISED);
+        let merge = merge.chain(self.options.print_after_all.then_some("-Wlinker-messages"));
         Ok(merge.map(String::from).chain([linker, this]).collect())
     }
 

@@ -5,7 +5,7 @@
 
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::{Plan, marks_lifetime};
 use crate::llvm::emit::Emitter;
@@ -59,6 +59,16 @@ pub fn rebuild(module: Mod, function: Val, plan: &Plan) {
     this.copy_all();
     frame.set_operand(0, module.int(64).const_int(this.frame_bytes as i64));
     delete(plan, &old);
+    // On long straight code LLVM 22's SLP vectoriser is slow, and can write a use before its definition.
+    let straight = this.pieces.iter().filter(|&&piece| !jumps_back(piece));
+    straight.for_each(|piece| piece.add_attribute(Slot::Function, "noimplicitfloat", 0));
+}
+
+fn jumps_back(function: Val) -> bool {
+    let mut earlier = FxHashSet::default();
+    function.blocks().any(|block| {
+        earlier.insert(block) && block.terminator().successors().any(|next| earlier.contains(&next))
+    })
 }
 
 fn declare_piece(module: Mod, function: Val) -> Val {

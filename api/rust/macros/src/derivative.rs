@@ -151,7 +151,11 @@ fn derivative(mode: Mode, arguments: TokenStream, function: &ItemFn) -> Result<T
         Mode::Forward => {
             returned
                 .extend((request.result != Activity::Const).then(|| (tangent.clone(), result_type.clone())));
-            quote!(let (#result, #tangent) = #api::forward((#(#lent,)*), move |#opened| #call);)
+            if request.result != Activity::Const && !is_returned {
+                quote!(let #tangent = #api::tangent((#(#lent,)*), move |#opened| #call);)
+            } else {
+                quote!(let (#result, #tangent) = #api::forward((#(#lent,)*), move |#opened| #call);)
+            }
         }
         Mode::Reverse => {
             let objective = if request.result == Activity::Const {
