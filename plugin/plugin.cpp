@@ -39,6 +39,19 @@ bool hasRequests(Module &M) {
   });
 }
 
+/// Such a module may be merged with others later, though its pipeline does not say so.
+struct NoteUnoptimisedRust : PassInfoMixin<NoteUnoptimisedRust> {
+  std::shared_ptr<bool> LinkFollows;
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    if (NamedMDNode *Producers = M.getNamedMetadata("llvm.ident"))
+      for (MDNode *Producer : Producers->operands())
+        *LinkFollows |= cast<MDString>(Producer->getOperand(0))->getString().starts_with("rustc");
+    return PreservedAnalyses::all();
+  }
+};
+
 /// Under `x == 1.0` the optimiser would replace `x`, and lose its derivative before the link.
 void hideEqualities(Module &M) {
   static constexpr CmpInst::Predicate Bounds[] = {CmpInst::FCMP_OLE, CmpInst::FCMP_OGE, CmpInst::FCMP_ULT,
@@ -232,6 +245,8 @@ void extend(PassBuilder &Builder) {
     return Pass == Name;
   });
   Builder.registerPipelineStartEPCallback([=](ModulePassManager &Passes, OptimizationLevel Level) {
+    if (Level == OptimizationLevel::O0)
+      Passes.addPass(NoteUnoptimisedRust{{}, LinkFollows});
     Passes.addPass(Resolve{{}, At(Level).OptimiserFollows, LinkFollows});
   });
   Builder.registerPipelineEarlySimplificationEPCallback(

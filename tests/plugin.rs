@@ -148,7 +148,9 @@ fn rustc() {
         unsafe extern "C" { fn __enzyme_autodiff(target: *const (), ...) -> f64; }
         extern "C" fn cube(x: f64) -> f64 { vec![x; 3].iter().product() }
         fn main() { println!("{}", unsafe { __enzyme_autodiff(cube as *const (), 2.0) }) }"#;
-    let script =
-        "RUSTC_BOOTSTRAP=1 rustc -Zllvm-plugins=$(llgrad config --plugin) -O -Clto=fat main.rs && ./main";
-    assert_eq!(Project::new(&[("main.rs", source)]).run(script), "12");
+    let project = Project::new(&[("main.rs", source)]);
+    for level in [0, 3] {
+        let flags = format!("-Zllvm-plugins=$(llgrad config --plugin) -Copt-level={level} -Clto=fat");
+        assert_eq!(project.run(&format!("RUSTC_BOOTSTRAP=1 rustc {flags} main.rs && ./main")), "12");
+    }
 }
